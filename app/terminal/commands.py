@@ -1,0 +1,126 @@
+"""The commands that make, train and compare."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ...components.errors import ChronoRecError
+from ...components.kinds import Kind
+from ...flows import comparison
+from ...registry.records import Decision
+from . import results
+from .console import command, say
+from .steps import describe_log, showing_steps
+
+
+def init(
+    folder: Path, events: list[Path], items: Path | None, no_label: bool, **options: str | None
+) -> None:
+    from ...flows.create import init
+
+    data: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    for name in data.keys() & {"context_cols", "text_cols", "attribute_cols"}:
+        data[name] = [column.strip() for column in data[name].split(",") if column.strip()]
+    if no_label and data.setdefault("label_col", None):
+        raise ChronoRecError("Give --label-col or --no-label, not both.")
+    created = init(folder, events, items, **data)
+    chosen, log = created.params.data, created.log
+    say(f"Read {describe_log(log)}.", "bold")
+    rows = {
+        "time span": f"{log['first_time']} to {log['last_time']}",
+        "user, item, time": f"{chosen.user_col}, {chosen.item_col}, {chosen.time_col}",
+        "label": chosen.label_col or "none, so every event is a positive",
+        "context": ", ".join(chosen.context_cols) or "none",
+        "item text": ", ".join(chosen.text_cols) or "none",
+        "item attributes": ", ".join(chosen.attribute_cols) or "none",
+        "time zone": chosen.timezone,
+    }
+    if items and log["items_not_in_catalog"]:
+        rows["not in the catalogue"] = f"{log['items_not_in_catalog']:,} items, kept without text"
+    for name, value in rows.items():
+        say(f"  {name:<21} {value}")
+    say(f"The settings are in {folder / 'params.yaml'}. Next: {command('run', folder)}")
+
+
+def run(workspace: Path) -> None:
+    _run(workspace)
+    _say_what_next(workspace)
+
+
+def demo(folder: Path) -> None:
+    from ...flows.demo import init_simulated
+    from .answers import show_day_of_one_user
+
+    init_simulated(folder)
+    say(f"A simulated food-delivery log is in {folder}.", "bold")
+    _run(folder)
+    _say_what_next(folder)
+    say("  chronorec init my-workspace --events my-log.csv")
+    show_day_of_one_user(folder)
+
+
+def compare(workspace: Path, as_json: bool) -> None:
+    standings = comparison.compare(workspace)
+    if as_json:
+        print(json.dumps({model: one.model_dump(mode="json") for model, one in standings.items()}))
+    elif not any(one.variants for one in standings.values()):
+        say(f"Nothing has been trained yet. Next: {command('run', workspace)}")
+    else:
+        for model, one in standings.items():
+            results.show_variants(model, one, in_full=True)
+            results.show_versions(model, one)
+
+
+def promote(workspace: Path, model: Kind, target: str, reason: str | None, force: bool) -> bool:
+    """Whether the target is now the champion."""
+    from ...flows.commands import promote
+
+    with showing_steps():
+        outcome = promote(workspace, model, target, reason=reason, force=force)
+    if not outcome.decisions:
+        say(f"That is already the champion {model}.")
+        return True
+    (decision,) = outcome.decisions
+    results.show_decision(decision)
+    if decision.outcome == "refused" and not force:
+        say(f"To override the gate: {_override(decision, workspace)}")
+    return decision.outcome != "refused"
+
+
+def history(workspace: Path, as_json: bool) -> None:
+    decisions = comparison.history(workspace)
+    if as_json:
+        print(json.dumps([decision.model_dump(mode="json") for decision in decisions]))
+    else:
+        results.show_history(decisions)
+
+
+def _run(workspace: Path) -> None:
+    from ...flows.commands import run
+
+    with showing_steps():
+        outcome = run(workspace)
+    for model, standings in comparison.compare(workspace).items():
+        results.show_variants(model, standings, in_full=False)
+    say()
+    if not (outcome.ran or outcome.registered or outcome.decisions):
+        say("Nothing has changed, so nothing was trained or registered.")
+    for decision in outcome.decisions:
+        results.show_decision(decision)
+        if decision.outcome == "refused":
+            say(f"  To override the gate: {_override(decision, workspace)}")
+
+
+def _say_what_next(workspace: Path) -> None:
+    standings = comparison.compare(workspace)
+    say()
+    say("Next:")
+    if standings["generator"].aliases["champion"]:
+        say(f"  {command('recommend --user ID', workspace)}")
+    if standings["ranker"].aliases["champion"]:
+        say(f"  {command('rank --requests IN.jsonl --out OUT.jsonl', workspace)}")
+    say(f"  {command('compare', workspace)}")
+
+
+def _override(decision: Decision, workspace: Path) -> str:
+    return command(f"promote {decision.model} {decision.version} --force --reason WHY", workspace)

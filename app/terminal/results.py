@@ -1,0 +1,122 @@
+"""Tables of variants, baselines, versions and decisions."""
+
+from ...components.evaluation.report import MODEL, Estimate
+from ...components.kinds import Kind
+from ...flows.comparison import Standings
+from ...registry.records import Decision
+from .console import say, show_table
+
+_SHOWN: dict[Kind, tuple[str, ...]] = {
+    "generator": ("hr@10", "ndcg@10"),
+    "ranker": ("auc", "gauc frozen", "gauc running"),
+}
+_SLICES = ("warm", "cold", "zero-gap", "later", "repeat")
+
+
+def show_variants(model: Kind, standings: Standings, *, in_full: bool) -> None:
+    if not standings.variants:
+        return
+    first = standings.variants[0]
+    report, data = first.report, "simulated " * first.simulated
+    say()
+    say(
+        f"{model.capitalize()}: {report.targets['all']:,} {data}test events of "
+        f"{report.users:,} users, with 95% intervals",
+        "bold",
+    )
+    rows = {trial.variant: trial.report.test[MODEL] for trial in standings.variants}
+    rows |= {f"({name})": row for name, row in report.test.items() if name != MODEL}
+    others = [metric for metric in _SHOWN[model] if metric in report.test[MODEL]]
+    validation = {t.variant: _number(model, t.report.validation) for t in standings.variants}
+    show_table(
+        ["", _heading(report.primary), *map(_heading, others), *["validation"] * in_full],
+        (
+            [
+                name,
+                _interval(model, row[report.primary]),
+                *(_figure(model, row[metric], in_full) for metric in others),
+                *[validation.get(name, "")] * in_full,
+            ]
+            for name, row in rows.items()
+        ),
+        bold=len(standings.variants),
+    )
+    if in_full and (parts := [part for part in _SLICES if part in report.targets]):
+        say()
+        show_table(
+            ["HR@10 by target", *(f"{part} ({report.targets[part]:,})" for part in parts)],
+            (
+                [name, *(_number(model, row[f"hr@10 {part}"].value) for part in parts)]
+                for name, row in rows.items()
+            ),
+            bold=len(standings.variants),
+        )
+    for note in report.notes:
+        say(note)
+
+
+def show_versions(model: Kind, standings: Standings) -> None:
+    if not standings.versions:
+        return
+    alias = {number: name for name, number in standings.aliases.items()}
+    say()
+    show_table(
+        ["version", "", "variant", "trained through", "test data", _heading(_metric(standings))],
+        (
+            [
+                version.number,
+                alias.get(version.number, ""),
+                version.trial.variant,
+                version.trained_through[:16].replace("T", " "),
+                version.trial.test_hash[:6],
+                _interval(model, version.trial.primary),
+            ]
+            for version in standings.versions
+        ),
+    )
+    if len({version.trial.test_hash for version in standings.versions}) > 1:
+        say("Figures from different test data cannot be compared.")
+
+
+def show_decision(decision: Decision) -> None:
+    name = f"{decision.model.capitalize()} version {decision.version}"
+    if decision.outcome != "refused":
+        say(f"{name} is the champion: {decision.reason}.", "green")
+        return
+    stays = f" Version {decision.previous} stays." if decision.previous else ""
+    say(f"{name} was refused: {decision.reason}.{stays}", "yellow")
+
+
+def show_history(decisions: list[Decision]) -> None:
+    show_table(
+        ["when (UTC)", "model", "version", "outcome", "who", "why"],
+        (
+            [f"{d.at:%Y-%m-%d %H:%M}", d.model, d.version, d.outcome, d.who, d.reason]
+            for d in decisions
+        ),
+    )
+
+
+def _metric(standings: Standings) -> str:
+    return standings.versions[-1].trial.report.primary
+
+
+def _heading(metric: str) -> str:
+    kept = ("balanced", "log", "loss", "frozen", "running")
+    return " ".join(word if word in kept else word.upper() for word in metric.split())
+
+
+def _number(model: Kind, value: float) -> str:
+    return f"{value:.1%}" if model == "generator" else f"{value:.4f}"
+
+
+def _interval(model: Kind, found: Estimate) -> str:
+    if model == "generator":
+        return f"{found.value:.1%} ({100 * found.low:.1f}-{100 * found.high:.1f})"
+    return f"{found.value:.4f} ({found.low:.3f}-{found.high:.3f})"
+
+
+def _figure(model: Kind, found: Estimate, with_interval: bool) -> str:
+    # A ranker has too many columns for an interval in each. They are all in the JSON.
+    wide = with_interval and model == "generator"
+    return _interval(model, found) if wide else _number(model, found.value)

@@ -1,0 +1,55 @@
+"""A line for each stage as a flow finishes it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .console import say
+
+
+@contextmanager
+def showing_steps() -> Iterator[None]:
+    logger, handler = logging.getLogger("chronorec"), _StepHandler()
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def describe_log(facts: dict[str, Any]) -> str:
+    text = f"{facts['events']:,} events, {facts['users']:,} users, {facts['items']:,} items"
+    if facts["left_out"]:
+        reasons = ", ".join(f"{count:,} {why}" for why, count in facts["left_out"].items())
+        text += f"; rows left out: {reasons}"
+    return text
+
+
+class _StepHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if "step" not in vars(record):
+            say(record.getMessage(), "dim")
+            return
+        stage, seconds, facts = vars(record)["step"]
+        if facts is None:
+            say(f"  {stage:<26} unchanged", "dim")
+        else:
+            say(f"  {stage:<26} {seconds:5.1f} s  {_summary(facts)}".rstrip())
+
+
+def _summary(facts: dict[str, Any]) -> str:
+    match facts:
+        case {"events": _}:
+            return describe_log(facts)
+        case {"validation_start": validation, "test_start": test}:
+            return f"validation from {validation[:10]}, test from {test[:10]}"
+        case {"new_texts": count}:
+            return f"{count:,} new texts"
+        case {"code_usage": usage}:
+            return f"{usage:.0%} of codes in use"
+        case {"epochs": epochs}:
+            return f"{epochs} epoch{'s' * (epochs != 1)}"
+    return ""

@@ -1,0 +1,1 @@
+"""The science, as plain functions and torch modules. Nothing here needs a workspace."""

@@ -1,0 +1,1 @@
+"""Answering requests from a stored model. Every interface goes through here."""

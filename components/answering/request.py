@@ -1,0 +1,110 @@
+"""The one request shape, for files, the Python API and MLflow."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from numbers import Integral
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
+
+from ..data.ids import WHOLE_NUMBER
+from ..data.times import LATEST_SECONDS
+from ..errors import ChronoRecError, describe_invalid
+
+DEFAULT_K = 10
+MAX_K = 1000
+MAX_CANDIDATES = 10_000
+MAX_HISTORY = 10_000
+
+_whole_number = re.compile(WHOLE_NUMBER)
+
+
+def _spelled_as_in_the_log(text: str) -> str:
+    text = text.strip()
+    return _whole_number.sub(r"\1", text) if text.endswith("0") else text
+
+
+def _id(value: object) -> str:
+    if isinstance(value, str) or (isinstance(value, Integral) and not isinstance(value, bool)):
+        return _spelled_as_in_the_log(str(value))
+    raise ValueError("an id is a string or an integer")
+
+
+def _category(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return _spelled_as_in_the_log(str(value)) if isinstance(value, str | int | float) else value
+
+
+def _time(value: object) -> float | datetime:
+    if isinstance(value, str):
+        try:
+            is_number = re.fullmatch(r"\d{9,}(\.\d+)?", value)
+            value = float(value) if is_number else datetime.fromisoformat(value)
+        except ValueError:
+            raise ValueError(f"{str(value)[:40]!r} is neither Unix seconds nor ISO 8601") from None
+    if isinstance(value, datetime):
+        if not 1970 <= value.year <= 2100:
+            raise ValueError(f"{value} is not between 1970 and 2100")
+        return value
+    if not isinstance(value, float | Integral) or isinstance(value, bool):
+        raise ValueError("a time is Unix seconds or ISO 8601")
+    if not 0 <= float(value) <= LATEST_SECONDS:
+        raise ValueError(f"{value} is not in Unix seconds. Is it in milliseconds?")
+    return float(value)
+
+
+Id = Annotated[str, PlainValidator(_id)]
+Time = Annotated[float | datetime, PlainValidator(_time)]
+
+
+class HistoryEvent(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    item_id: Id
+    time: Time
+    label: Annotated[int, Field(ge=0, le=1)] = 1
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: int | str | None = None
+    user_id: Id | None = None
+    time: Time | None = None
+    k: Annotated[int, Field(ge=1, le=MAX_K)] | None = None
+    history: Annotated[list[HistoryEvent], Field(max_length=MAX_HISTORY)] | None = None
+    candidates: Annotated[list[Id], Field(min_length=1, max_length=MAX_CANDIDATES)] | None = None
+    context: dict[str, Annotated[str | None, BeforeValidator(_category)]] | None = None
+
+
+class ScoredItem(TypedDict):
+    item_id: str
+    score: float
+
+
+class Answer(TypedDict):
+    id: int | str | None
+    items: list[ScoredItem]
+    model_version: int | None
+    fallback: NotRequired[Literal["trending", "no_history"]]
+    unknown_items: NotRequired[list[str]]
+
+
+RequestLike = Request | Mapping[str, Any] | str | bytes
+"""A request, its fields, or its JSON."""
+
+
+def parse_request(given: RequestLike, where: str, *, needs_candidates: bool) -> Request:
+    """`where` names the request in an error message."""
+    try:
+        if isinstance(given, str | bytes):
+            request = Request.model_validate_json(given)
+        else:
+            request = Request.model_validate(given)
+    except ValidationError as error:
+        raise ChronoRecError(f"{where}: {describe_invalid(error)}") from None
+    if needs_candidates and request.candidates is None:
+        raise ChronoRecError(f"{where}: candidates is missing. List the items to rank in it.")
+    return request

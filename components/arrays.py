@@ -1,0 +1,27 @@
+"""Names for the NumPy array types, and the ragged-array helpers that go with them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+
+def run_starts(is_new: Bools) -> Ints:
+    """For each row, the index at which its run began. `is_new` marks the first row of each run."""
+    return np.maximum.accumulate(np.where(is_new, np.arange(len(is_new)), 0))
+
+
+def changes(values: Ints) -> Bools:
+    """Whether each value differs from the one before it. The first always does."""
+    return np.diff(values, prepend=values[:1] - 1) != 0
+
+
+def similar_lengths(lengths: Ints, size: int) -> Iterator[Ints]:
+    """Row numbers in batches of at most `size`, shortest rows first, so that padding is small."""
+    order = np.argsort(lengths, kind="stable")
+    return (order[first : first + size] for first in range(0, len(order), size))

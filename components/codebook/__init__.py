@@ -1,0 +1,1 @@
+"""Item vectors, and the semantic IDs that quantize them."""

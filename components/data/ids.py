@@ -1,0 +1,37 @@
+"""Ids and category values are exact text."""
+
+import zlib
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .tables import Table
+
+WHOLE_NUMBER = r"^(-?\d+)\.0+$"
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Text without the `.0` that a spreadsheet or a float column adds to a whole number."""
+    text = values.cast(pl.String)
+    if values.dtype.is_integer():
+        return text
+    return text.str.strip_chars().str.replace(WHOLE_NUMBER, "${1}").replace("", None)
+
+
+def read_ids(table: Table, column: str, setting: str) -> pl.Series:
+    values = table.column(column, setting)
+    text = as_text(values)
+    if values.dtype.is_float():
+        rounded = values.abs() >= 2.0 ** (53 if values.dtype == pl.Float64 else 24)
+    else:
+        rounded = text.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$")
+    table.refuse_where(rounded, column, "is an id that lost digits. Export the ids as text.")
+    return text
+
+
+def stable_hashes(ids: pl.Series) -> NDArray[np.uint64]:
+    """A hash of each id that is the same on every machine and in every library version."""
+    distinct = ids.unique()
+    hashes = pl.Series([zlib.crc32(text.encode()) for text in distinct], dtype=pl.UInt64)
+    return ids.replace_strict(distinct, hashes).to_numpy()

@@ -1,0 +1,148 @@
+"""From the user's files to one clean event table and one catalogue."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..errors import ChronoRecError
+from .ids import as_text, read_ids, stable_hashes
+from .settings import DataSettings
+from .tables import Table, read_table
+from .times import parse_times, to_iso
+
+# Users' column names get a prefix, so that they cannot collide with ours.
+CONTEXT, ATTRIBUTE = "context:", "attribute:"
+
+_LABELS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
+
+
+@dataclass(frozen=True)
+class Ingested:
+    events: pl.DataFrame
+    """user_id, item_id, time, label and the context columns, oldest first."""
+    catalog: pl.DataFrame
+    """item_id, title, text and the attribute columns, by id."""
+    left_out: dict[str, int]
+    """How many rows were left out, by reason."""
+
+    def summary(self) -> dict[str, object]:
+        items = self.events["item_id"].unique()
+        return {
+            "events": len(self.events),
+            "users": self.events["user_id"].n_unique(),
+            "items": len(items),
+            "items_not_in_catalog": int((~items.is_in(self.catalog["item_id"].implode())).sum()),
+            "first_time": to_iso(self.events["time"][0]),
+            "last_time": to_iso(self.events["time"][-1]),
+            "left_out": self.left_out,
+        }
+
+
+def ingest(settings: DataSettings, base: Path = Path(), seed: int = 0) -> Ingested:
+    """Relative paths in the settings start at `base`."""
+    tables = (read_table(base / path, settings.encoding) for path in settings.events)
+    events = pl.concat([_read_events(table, settings) for table in tables])
+    left_out = {}
+    for column, name in (("user_id", "user"), ("item_id", "item"), ("time",) * 2, ("label",) * 2):
+        left_out[f"no {name}"] = events[column].null_count()
+        events = events.drop_nulls(column)
+    distinct = events.unique(keep="first", maintain_order=True)
+    left_out["duplicate"] = len(events) - len(distinct)
+    left_out = {reason: count for reason, count in left_out.items() if count}
+    if distinct.is_empty():
+        reasons = ", ".join(f"{count:,} with {reason}" for reason, count in left_out.items())
+        raise ChronoRecError(f"No event is usable: {reasons}. Check the column settings.")
+    if settings.label_col and distinct["label"].n_unique() == 1:
+        raise ChronoRecError(
+            f"Every label in {settings.label_col!r} is {distinct['label'][0]}. A click log needs "
+            "both 0 and 1. For a log of positives, pass --no-label or set data.label_col to null."
+        )
+    catalog = _read_catalog(settings, base)
+    if len(catalog) and not distinct["item_id"].is_in(catalog["item_id"].implode()).any():
+        raise ChronoRecError(
+            f"The events and the catalogue share no item id: the events have "
+            f"{distinct['item_id'][0]!r} and the catalogue has {catalog['item_id'][0]!r}. "
+            "Check --item-col and --catalog-id-col."
+        )
+    return Ingested(_in_time_order(distinct, settings, seed), catalog, left_out)
+
+
+def _read_events(table: Table, settings: DataSettings) -> pl.DataFrame:
+    raw_times = table.column(settings.time_col, "the time column")
+    times = parse_times(raw_times, settings.timezone, settings.time_format)
+    expected = settings.time_format or "a Unix time from 1973 to 2100, or ISO 8601"
+    table.refuse_where(
+        times.is_null() & raw_times.is_not_null(),
+        settings.time_col,
+        f"is not {expected}. Give its pattern with --time-format (data.time_format in "
+        "params.yaml), such as '%d/%m/%Y %H:%M'.",
+    )
+    context = {
+        CONTEXT + name: as_text(table.column(name, "a context column"))
+        for name in settings.context_cols
+    }
+    return pl.DataFrame(
+        {
+            "user_id": read_ids(table, settings.user_col, "the user column"),
+            "item_id": read_ids(table, settings.item_col, "the item column"),
+            "time": times,
+            "label": _read_labels(table, settings.label_col),
+            **context,
+        }
+    )
+
+
+def _read_labels(table: Table, column: str | None) -> pl.Series:
+    if column is None:
+        return pl.ones(len(table.rows), pl.Int8, eager=True)
+    text = as_text(table.column(column, "the label column")).str.to_lowercase()
+    labels = text.replace_strict(_LABELS, default=None, return_dtype=pl.Int8)
+    table.refuse_where(
+        labels.is_null() & text.is_not_null(),
+        column,
+        "is not a label. Use 1 and 0, true and false, or yes and no.",
+    )
+    return labels
+
+
+def _in_time_order(events: pl.DataFrame, settings: DataSettings, seed: int) -> pl.DataFrame:
+    if settings.tie_order == "file":
+        return events.sort("time", maintain_order=True)
+    # Each row's place depends on that row alone, so other rows and the file's order cannot move it.
+    mixed = stable_hashes(events["user_id"]) << np.uint64(32) | stable_hashes(events["item_id"])
+    for part in (events["time"].to_numpy().astype(np.uint64), np.uint64(seed)):
+        mixed = (mixed ^ part) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+        mixed *= np.uint64(0xBF58476D1CE4E5B9)
+        mixed ^= mixed >> np.uint64(32)
+    order = ["time", "tie", *events.drop("user_id", "item_id", "time").columns]
+    return events.with_columns(tie=mixed).sort(order, maintain_order=True).drop("tie")
+
+
+def _read_catalog(settings: DataSettings, base: Path) -> pl.DataFrame:
+    if settings.items is None:
+        return pl.DataFrame(schema=dict.fromkeys(("item_id", "title", "text"), pl.String))
+    table = read_table(base / settings.items, settings.encoding)
+    id_col = settings.catalog_id_col or settings.item_col
+    texts = [pl.lit(as_text(table.column(name, "a text column"))) for name in settings.text_cols]
+    no_text = pl.lit(None, pl.String)
+    joined = pl.concat_str(texts, separator=". ", ignore_nulls=True) if texts else no_text
+    catalog = pl.DataFrame({"item_id": read_ids(table, id_col, "the catalogue's id column")})
+    catalog = catalog.with_columns(
+        title=texts[0] if texts else no_text,
+        text=joined.replace("", None),
+        **{
+            ATTRIBUTE + name: as_text(table.column(name, "an attribute column"))
+            for name in settings.attribute_cols
+        },
+    )
+    has_id = catalog["item_id"].is_not_null()
+    is_new_row = catalog.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+    table.refuse_where(
+        has_id & is_new_row & ~catalog["item_id"].is_first_distinct(),
+        id_col,
+        "is in the catalogue twice, with different values. Keep one row for each item.",
+    )
+    return catalog.filter(has_id & is_new_row).sort("item_id")

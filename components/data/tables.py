@@ -1,0 +1,81 @@
+"""Reading a CSV or Parquet file into a table, and naming a cell that is wrong."""
+
+import glob
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from ..errors import ChronoRecError
+
+_PARQUET_SUFFIXES = (".parquet", ".pq")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    rows: pl.DataFrame
+
+    def column(self, name: str, setting: str) -> pl.Series:
+        if name not in self.rows.columns:
+            raise ChronoRecError(
+                f"{self.path} has no column {name!r}. Its columns are "
+                f"{', '.join(self.rows.columns)}. Name one of them as {setting}."
+            )
+        column = self.rows[name]
+        if column.dtype.is_nested() or column.dtype == pl.Binary:
+            raise ChronoRecError(
+                f"{self.path}, column {name!r}: {setting} needs text or numbers, "
+                f"and this holds {column.dtype}."
+            )
+        return column.fill_nan(None) if column.dtype.is_float() else column
+
+    def refuse_where(self, wrong: pl.Series, column: str, problem: str) -> None:
+        """Stop at the first wrong cell, if there is one."""
+        found = wrong.arg_true()
+        if len(found):
+            value = str(self.rows[column][found[0]])[:80]
+            others = f" ({len(found) - 1:,} more rows are like it.)" if len(found) > 1 else ""
+            raise ChronoRecError(
+                f"{self.path}, data row {found[0] + 1}, column {column!r}: "
+                f"{value!r} {problem}{others}"
+            )
+
+
+def read_table(path: Path, encoding: str = "utf-8") -> Table:
+    """CSV cells stay text, so that ids such as 007 keep their spelling."""
+    if not path.is_file():
+        raise ChronoRecError(f"{path} is not a file. Give the path of a CSV or Parquet file.")
+    try:
+        if path.suffix.lower() in _PARQUET_SUFFIXES:
+            rows = pl.read_parquet(path, glob=False)
+        else:
+            rows = _read_csv(path, encoding)
+    except (duckdb.Error, pl.exceptions.PolarsError, OSError) as error:
+        raise ChronoRecError(f"{path} cannot be read: {_cause(error, encoding)}") from None
+    if rows.is_empty():
+        raise ChronoRecError(f"{path} has no data rows.")
+    return Table(path, rows)
+
+
+def _read_csv(path: Path, encoding: str) -> pl.DataFrame:
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+        rows = database.read_csv(
+            glob.escape(str(path)),
+            header=True,
+            all_varchar=True,
+            encoding=encoding,
+            quotechar='"',
+            comment="",
+            hive_partitioning=False,
+        ).pl()
+    cells = rows.select(pl.all().str.strip_chars().replace("", None))
+    return cells
+
+
+def _cause(error: Exception, encoding: str) -> str:
+    text = str(error)
+    if "unicode" in text.lower() or "encod" in text.lower().split("\n\n")[0]:
+        return f"it is not {encoding} text. Pass --encoding, or set data.encoding in params.yaml."
+    return " ".join(text.split("\n\n")[0].split("Possible")[0].split())[:400]

@@ -1,0 +1,79 @@
+"""Cheap recommenders that any model has to be seen beside."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..arrays import Bools, Floats, Ints
+from ..data.dataset import Dataset
+from ..data.histories import Queries
+from ..generator.counts import ItemCounts
+from ..generator.memory import Memory
+from ..generator.model import query_batches
+from ..progress import progress
+from ..ranker.impressions import NEGATIVES
+
+_PRIOR_IMPRESSIONS = (1, 3, 10, 30, 100, 300, 1000)
+
+
+def _favourites(memory: Memory) -> Tensor:
+    """The user's most visited items, fresher ones first among equals, and then the trend."""
+    own = memory.visits + memory.by_item(memory.freshness) / memory.visits.clamp(min=1)
+    return own + memory.counts.trend / (2 * memory.counts.trend.max())
+
+
+NEXT_ITEM_BASELINES: dict[str, Callable[[Memory], Tensor]] = {
+    "popularity": lambda memory: memory.counts.popularity.expand_as(memory.visits),
+    "trend": lambda memory: memory.counts.trend.expand_as(memory.visits),
+    "favourites": _favourites,
+    "nearest-text": Memory.nearest_text_with_trend,
+}
+
+
+def baseline_lists(
+    queries: Queries, vectors: Tensor, counts: ItemCounts, k: int, hide_seen: dict[str, bool]
+) -> dict[str, Ints]:
+    """The top k of each baseline in `hide_seen`, as [queries, k], over the whole catalogue."""
+    queries, k = queries.positives(len(vectors)), min(k, len(vectors))
+    lists = {name: np.empty((len(queries), k), dtype=np.int64) for name in hide_seen}
+    for rows in progress(query_batches(queries, len(vectors)), "baselines"):
+        memory = Memory(queries[rows], vectors, counts)
+        seen = memory.visits > 0
+        for name, hide in hide_seen.items():
+            scores = NEXT_ITEM_BASELINES[name](memory)
+            lists[name][rows] = (scores.masked_fill(seen, -torch.inf) if hide else scores).topk(k)[
+                1
+            ]
+    return lists
+
+
+def click_baselines(known: Dataset, candidates: Ints) -> dict[str, Floats]:
+    """The log's click rate, and each candidate's own, smoothed as suits the validation window."""
+    n_items = max(len(known.items), candidates.max() + 1)
+    is_training = known.events.time < known.info.validation_start
+
+    def counts(rows: Bools) -> tuple[Floats, Floats]:
+        """Each item's clicks and impressions."""
+        events = known.events[rows]
+        clicks = np.bincount(events.item, events.label, n_items)
+        if known.info.labelled:
+            return clicks, np.bincount(events.item, minlength=n_items).astype(float)
+        # Each event is set against evenly drawn negatives, which all items share.
+        return clicks, clicks + NEGATIVES * clicks.mean()
+
+    def smoothed(clicks: Floats, shown: Floats, prior: int) -> Floats:
+        rates: Floats = (clicks + prior * clicks.sum() / shown.sum()) / (shown + prior)
+        return rates
+
+    earlier, (clicks, shown) = counts(is_training), counts(~is_training)
+
+    def likelihood(prior: int) -> float:
+        rates = smoothed(*earlier, prior).clip(1e-7, 1 - 1e-7)
+        return float(clicks @ np.log(rates) + (shown - clicks) @ np.log1p(-rates))
+
+    total = clicks + earlier[0], shown + earlier[1]
+    by_item = smoothed(*total, max(_PRIOR_IMPRESSIONS, key=likelihood))
+    base = np.full(candidates.shape, total[0].sum() / total[1].sum())
+    return {"base rate": base, "item click rate": by_item[candidates]}

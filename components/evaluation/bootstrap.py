@@ -1,0 +1,66 @@
+"""Intervals from resampling users, since one user's events are not independent."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .report import Estimate
+
+RESAMPLES = 1000
+_AT_ONCE = 50
+
+
+@dataclass(frozen=True)
+class UserScores:
+    """A weighted mean, kept as each user's part of its numerator and denominator."""
+
+    total: Floats
+    weight: Floats
+
+    @classmethod
+    def of(cls, user: Ints, values: Floats, weights: Floats) -> Self:
+        """From rows, whose users are numbered from 0."""
+        return cls(np.bincount(user, values * weights), np.bincount(user, weights))
+
+    @property
+    def mean(self) -> float:
+        return float(self.total.sum() / self.weight.sum())
+
+    def minus(self, other: Self) -> "UserScores":
+        """The paired difference from another model on the same targets."""
+        if not np.array_equal(self.weight, other.weight):
+            raise ValueError("Scores from different targets cannot be paired.")
+        return UserScores(self.total - other.total, self.weight)
+
+    def to_bytes(self) -> bytes:
+        return np.stack([self.total, self.weight]).astype("<f8").tobytes()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        return cls(*np.frombuffer(stored, "<f8").reshape(2, -1))
+
+
+def estimate(scores: list[UserScores]) -> list[Estimate]:
+    """A 95% interval for each. All share the same resamples of the same users."""
+    totals = np.stack([score.total for score in scores], axis=1)
+    weights = np.stack([score.weight for score in scores], axis=1)
+    random, n_users = np.random.default_rng(0), len(totals)
+    means = []
+    for _ in range(RESAMPLES // _AT_ONCE):
+        drawn = random.integers(n_users, size=(_AT_ONCE, n_users))
+        times_drawn = np.stack([np.bincount(row, minlength=n_users) for row in drawn]).astype(float)
+        # A resample can miss a small slice altogether.
+        with np.errstate(invalid="ignore"):
+            means.append((times_drawn @ totals) / (times_drawn @ weights))
+    low, high = np.nanquantile(np.concatenate(means), [0.025, 0.975], axis=0)
+    return [
+        Estimate(value=score.mean, low=lower, high=upper)
+        for score, lower, upper in zip(scores, low, high, strict=True)
+    ]
+
+
+def estimate_table(table: dict[str, dict[str, UserScores]]) -> dict[str, dict[str, Estimate]]:
+    estimates = iter(estimate([score for row in table.values() for score in row.values()]))
+    return {name: {metric: next(estimates) for metric in row} for name, row in table.items()}

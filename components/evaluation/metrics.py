@@ -1,0 +1,48 @@
+"""Metrics, worked out for each row or user."""
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Floats, Ints
+from .bootstrap import UserScores
+
+
+def ranks_of(targets: Ints, lists: Ints) -> Floats:
+    """Each target's place in its list, from 1, or infinity. Only the exact item is a hit."""
+    found = lists == targets[:, None]
+    return np.where(found.any(axis=1), found.argmax(axis=1) + 1, np.inf)
+
+
+def hit(ranks: Floats, k: int) -> Floats:
+    return (ranks <= k).astype(float)
+
+
+def ndcg(ranks: Floats, k: int) -> Floats:
+    return hit(ranks, k) / np.log2(ranks + 1)
+
+
+def log_loss(labels: Ints, probabilities: Floats) -> Floats:
+    clipped = probabilities.astype(float).clip(1e-7, 1 - 1e-7)
+    return -np.log(np.where(labels == 1, clipped, 1 - clipped))
+
+
+def auc(user: Ints, labels: Ints, scores: Floats) -> UserScores:
+    """The share of unclicked rows, of any user, that each click outranks. Ties count half."""
+    misses = np.sort(scores[labels == 0])
+    below = np.searchsorted(misses, scores, "left") + np.searchsorted(misses, scores, "right")
+    return UserScores.of(user, below / (2 * len(misses)), labels.astype(float))
+
+
+def gauc(user: Ints, labels: Ints, scores: Floats) -> UserScores:
+    """Each user's own AUC, weighted by their rows. A user with one kind of label has none."""
+    label = pl.col("label").cast(pl.Float64)
+    clicks, misses = label.sum(), (1 - label).sum()
+    rank_sum = (pl.col("score").rank("average") * label).sum()
+    users = (
+        pl.DataFrame({"user": user, "label": labels, "score": scores})
+        .group_by("user")
+        .agg(auc=(rank_sum - clicks * (clicks + 1) / 2) / (clicks * misses), rows=pl.len())
+        .sort("user")
+    )
+    weight = np.where(users["auc"].is_finite(), users["rows"], 0).astype(float)
+    return UserScores(np.nan_to_num(users["auc"].to_numpy()) * weight, weight)

@@ -1,0 +1,81 @@
+"""Next-item training: every position of a window is a target, in one pass."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..arrays import Ints, changes
+from ..data.dataset import Dataset
+from ..data.histories import Queries
+from ..training.batching import shuffled_batches, with_replay
+from .network import GeneratorNetwork, tokenize
+
+
+def next_item_windows(data: Dataset, history: int) -> tuple[Queries, Ints]:
+    """Windows over each user's clicks, and how many targets end each one.
+
+    Each click but a user's first is a target once. A window's last target is `events[end]`.
+    Windows overlap by half, so a target in a long history has at least half a window behind it.
+    """
+    clicked = data.events.label == 1
+    clicks = data.events[clicked]
+    first = np.flatnonzero(changes(data.user[clicked]))
+    last = np.append(first[1:], len(clicks.item)) - 1
+    stride = history // 2
+    extra = -(-np.maximum(last - first - history, 0) // stride)
+    counts = np.where(last > first, 1 + extra, 0)
+    user = np.repeat(np.arange(len(first)), counts)
+    steps_back = np.arange(len(user)) - np.repeat(np.cumsum(counts) - counts, counts)
+    start, end = first[user], last[user] - steps_back * stride
+    n_targets = np.where(steps_back == extra[user], end - start, stride)
+    return Queries(clicks, start, end, clicks.time[end], clicks.hour[end]), n_targets
+
+
+class NextItemObjective:
+    """With `since`, an epoch is the windows with newer events, and as many older ones again."""
+
+    def __init__(self, network: GeneratorNetwork, data: Dataset, since: int | None = None) -> None:
+        self.network, self.settings = network, network.settings
+        self.windows, self.n_targets = next_item_windows(data, self.settings.history)
+        self.since = since
+        clicks = self.windows.events
+        newness = np.searchsorted(np.sort(clicks.time), clicks.time) / len(clicks.time)
+        weights = self.settings.recency**newness
+        self.weights = torch.from_numpy(weights / weights.mean()).float()
+
+        # Items without events are never negatives: the model would learn to bury new items.
+        counts = np.bincount(clicks.item, minlength=len(network.vectors))
+        self.seen = np.flatnonzero(counts)
+        self.share = torch.from_numpy(counts / counts.sum())
+
+    def batches(self, random: np.random.Generator) -> list[Ints]:
+        rows = with_replay(self.windows.time, self.since, random)
+        lengths = np.minimum(self.windows.lengths[rows], self.settings.history)
+        size = self.settings.batch_size_for(int(self.n_targets.sum()))
+        return [rows[at] for at in shuffled_batches(lengths, self.n_targets[rows], size, random)]
+
+    def loss(self, rows: Ints, random: np.random.Generator) -> Tensor:
+        network, windows = self.network, self.windows[rows]
+        tokens = tokenize(windows, network.codebook.time, self.settings.history)
+        steps_back = np.arange(tokens.item.shape[1])[::-1]
+        is_target = steps_back < self.n_targets[rows, None]
+        target_rows = (windows.end[:, None] - steps_back)[is_target]
+        targets = torch.from_numpy(windows.events.item[target_rows])
+
+        n_drawn = min(self.settings.negatives, len(self.seen))
+        drawn = torch.from_numpy(random.choice(self.seen, n_drawn, replace=False))
+        used, place = torch.cat([tokens.item.flatten(), targets, drawn]).unique(return_inverse=True)
+        token_place, target_place, _ = place.split([tokens.item.numel(), len(targets), n_drawn])
+        items = network.items(used)
+        states = network.states(tokens, F.embedding(token_place.view_as(tokens.item), items))
+        states = states.flatten(0, 1).index_select(0, torch.from_numpy(np.flatnonzero(is_target)))
+
+        # Popular items are in a batch more often, so each logit is corrected by that chance.
+        absent = (1 - self.share[used]) ** (len(targets) + len(rows))
+        chance = 1 - absent * (1 - n_drawn / len(self.seen))
+        logits = network.item_logits(states, items) - chance.log().float()
+        item_loss = F.cross_entropy(logits, target_place, reduction="none")
+        code_loss = -network.code_head.log_probability(states, network.codes[targets, None])[:, 0]
+        both = item_loss + self.settings.code_loss_weight * code_loss
+        return (both * self.weights[target_rows]).mean()

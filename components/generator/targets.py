@@ -1,0 +1,46 @@
+"""Held-out next-item targets."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..data.dataset import Dataset
+from ..data.histories import Queries
+
+_MIN_IN_GROUP = 50
+
+
+@dataclass(frozen=True)
+class Targets:
+    queries: Queries
+    """Their histories hold positives only."""
+    item: Ints
+    rows: Ints
+    """Each target's row in the dataset."""
+
+    @classmethod
+    def since(cls, data: Dataset, cutoff: int, most: int) -> Self:
+        """The positives from `cutoff` on that follow an earlier one: all, or a fixed sample."""
+        queries = data.queries(same_time=True).positives(len(data.items))
+        rows = data.sample_since(cutoff, most, (data.events.label == 1) & (queries.lengths > 0))
+        return cls(queries[rows], data.events.item[rows], rows)
+
+    @property
+    def zero_gap(self) -> Bools:
+        same: Bools = self.queries.events.time[self.queries.end - 1] == self.queries.time
+        return same
+
+    @property
+    def balanced_weights(self) -> Floats:
+        """Weights, 1 on average, under which zero-gap and later targets count half each.
+
+        In a log of baskets nearly every target is zero-gap, and a plain mean would ignore return
+        visits. A group too small to measure gets no extra weight.
+        """
+        zero_gap = self.zero_gap
+        n_zero, n_later = zero_gap.sum(), (~zero_gap).sum()
+        if min(n_zero, n_later) < _MIN_IN_GROUP:
+            return np.ones(len(zero_gap))
+        return np.where(zero_gap, 1 / n_zero, 1 / n_later) * len(zero_gap) / 2

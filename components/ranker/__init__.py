@@ -1,0 +1,1 @@
+"""The click ranker, after DTE (Decoupled Temporal Encoding)."""

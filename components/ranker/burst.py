@@ -1,0 +1,54 @@
+"""Bursts of traffic, stored only where there is one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..arrays import Floats, Ints
+
+BASELINE_DAYS = 30
+_EPSILON = 1e-6
+_DAYS = 1 << 17  # room in a key for any day up to the year 2328
+
+
+@dataclass(frozen=True)
+class Bursts:
+    """DTE, Eq. 9. The burst at an hour reads only that hour of earlier days."""
+
+    keys: Tensor
+    """Sorted (entity, hour) pairs that have a burst, and a last one above them all."""
+    values: Tensor
+
+    @classmethod
+    def count(cls, entity: Ints, hour: Ints) -> Self:
+        """From each event's entity and wall-clock hour. Entity 0 is unknown, and never bursts."""
+        first_hour = hour.min()
+        series = entity * 24 + hour % 24
+        slots, traffic = np.unique((series * _DAYS + hour // 24)[entity > 0], return_counts=True)
+        series, day = np.divmod(slots, _DAYS)
+        slot_hour = day * 24 + series % 24
+        days = np.minimum((slot_hour - first_hour) // 24, BASELINE_DAYS)
+        before = np.cumsum(traffic) - traffic
+        usual = (before - before[np.searchsorted(slots, slots - days)]) / np.maximum(days, 1)
+        found = (usual > 0) & (traffic > usual)
+        values = np.log1p((traffic - usual)[found] / (usual[found] + _EPSILON))
+        keys = _key(series // 24, slot_hour + 24)[found]
+        order = np.argsort(keys)
+        return cls(
+            torch.from_numpy(np.append(keys[order], np.iinfo(np.int64).max)),
+            torch.from_numpy(np.append(values[order], 0)).float(),
+        )
+
+    def at(self, entity: Ints, hour: Ints) -> Floats:
+        """The burst of each entity at each hour. The two broadcast."""
+        keys, wanted = self.keys.numpy(), _key(entity, hour)
+        place = np.searchsorted(keys, wanted)
+        values: Floats = self.values.numpy()[place] * (keys[place] == wanted)
+        return values
+
+
+def _key(entity: Ints, hour: Ints) -> Ints:
+    return entity * (24 * _DAYS) + hour

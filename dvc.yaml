@@ -1,0 +1,1 @@
+flows/dvc.yaml

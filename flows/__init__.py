@@ -1,0 +1,1 @@
+"""The workspace, the DVC stages, and the Prefect flows that run them."""

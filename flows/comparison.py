@@ -1,0 +1,35 @@
+"""`compare` and `history`: what the ledger says about variants, versions and decisions."""
+
+from pydantic import BaseModel
+
+from ..components.kinds import KINDS, Kind
+from ..registry.records import Decision, Trial, Version
+from .workspace import PathName, Workspace
+
+
+class Standings(BaseModel):
+    variants: list[Trial]
+    """Those of the last run, best on validation first. All have the same test data."""
+    versions: list[Version]
+    aliases: dict[str, int | None]
+    """The version numbers of the champion, the previous one and the challenger."""
+
+
+def compare(workspace: PathName = ".") -> dict[Kind, Standings]:
+    ledger = Workspace.open(workspace).ledger
+    return {
+        model: Standings(
+            variants=sorted(
+                ledger.latest_trials(model),
+                key=lambda trial: -trial.report.gain(trial.report.validation),
+            ),
+            versions=ledger.versions(model),
+            aliases=ledger.aliases(model),
+        )
+        for model in KINDS
+    }
+
+
+def history(workspace: PathName = ".") -> list[Decision]:
+    """Every decision of the gate, oldest first."""
+    return Workspace.open(workspace).ledger.decisions()

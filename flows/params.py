@@ -1,0 +1,95 @@
+"""params.yaml: its validated form, and writing it with a comment on each setting."""
+
+import io
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from ..components.codebook.settings import EmbedSettings
+from ..components.data.settings import DataSettings, SplitSettings
+from ..components.errors import ChronoRecError, describe_invalid
+from ..components.evaluation.settings import EvaluationSettings
+from ..components.generator.settings import GeneratorSettings
+from ..components.ranker.settings import RankerSettings
+from ..components.settings import Settings
+from ..registry.settings import GateSettings
+
+INCUMBENT = "incumbent"
+
+
+def _variant_name(name: str) -> str:
+    # It becomes part of a path and of a stage's command.
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+        raise ValueError("a variant's name is a lower-case letter, then letters, digits, - or _")
+    if name == INCUMBENT:
+        raise ValueError("this name is kept for the champion's settings")
+    return name
+
+
+VariantName = Annotated[str, AfterValidator(_variant_name)]
+_BlankIsDefault = BeforeValidator(lambda settings: {} if settings is None else settings)
+
+
+class Params(Settings):
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    data: DataSettings
+    split: SplitSettings = SplitSettings()
+    embed: EmbedSettings = EmbedSettings()
+    generators: dict[VariantName, Annotated[GeneratorSettings, _BlankIsDefault]]
+    """Variants, by name. A setting that is left out takes its default. {} trains none."""
+    rankers: dict[VariantName, Annotated[RankerSettings, _BlankIsDefault]]
+    evaluation: EvaluationSettings = EvaluationSettings()
+    gate: GateSettings = GateSettings()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.generators and not self.rankers:
+            raise ValueError("generators and rankers are both empty, so there is nothing to train")
+        for name, ranker in self.rankers.items():
+            if ranker.burst_entity not in (None, *self.data.attribute_cols):
+                raise ValueError(f"rankers.{name}.burst_entity is not one of data.attribute_cols")
+        return self
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return YAML(typ="safe").load(path)
+    except YAMLError as error:
+        raise ChronoRecError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def to_yaml(content: object) -> str:
+    text, yaml = io.StringIO(), YAML(typ="safe")
+    yaml.default_flow_style = False
+    yaml.dump(content, text)
+    return text.getvalue()
+
+
+def validate_params(content: object, where: str) -> Params:
+    try:
+        return Params.model_validate(content)
+    except ValidationError as error:
+        raise ChronoRecError(f"{where}: {describe_invalid(error)}") from None
+
+
+def commented_yaml(settings: Settings, indent: str = "") -> str:
+    lines = []
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        if not indent:
+            lines.append("\n")
+        if field.description:
+            lines.append(f"{indent}# {field.description}\n")
+        if isinstance(value, Settings):
+            lines.append(f"{indent}{name}:\n{commented_yaml(value, indent + '  ')}")
+        elif isinstance(value, dict) and value:
+            lines.append(f"{indent}{name}:\n")
+            for key, variant in value.items():
+                lines.append(f"{indent}  {key}:\n{commented_yaml(variant, indent + '    ')}")
+        else:
+            lines.append(f"{indent}{name}: {json.dumps(value, ensure_ascii=False)}\n")
+    return "".join(lines)

@@ -1,0 +1,97 @@
+"""The plan: everything that the stages depend on, in one file whose parts DVC compares."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from ..components.codebook.settings import EmbedSettings
+from ..components.data.settings import DataSettings, SplitSettings
+from ..components.errors import ChronoRecError
+from ..components.evaluation.settings import EvaluationSettings
+from ..components.files import digest, digest_files, write_text
+from ..components.generator.settings import GeneratorSettings
+from ..components.kinds import KINDS, Kind
+from ..components.ranker.settings import RankerSettings
+from ..components.settings import Settings
+from .params import INCUMBENT, Params, read_yaml, to_yaml
+from .workspace import Workspace
+
+# What each group of stages runs, beyond the code that all share.
+_CODE = {
+    "data": [],
+    "codebook": ["codebook"],
+    "generator": ["codebook", "generator", "training"],
+    "ranker": ["ranker", "training"],
+    "evaluation": ["evaluation"],
+    "bundle": ["answering/bundle.py"],
+}
+
+
+class Plan(Settings):
+    seed: int
+    data: DataSettings
+    sources: str
+    """A hash of the event and catalogue files."""
+    split: SplitSettings
+    embed: EmbedSettings
+    generators: dict[str, GeneratorSettings]
+    rankers: dict[str, RankerSettings]
+    evaluation: EvaluationSettings
+    code: dict[str, str]
+    """Hashes, since a path into site-packages would tie dvc.lock to one machine."""
+
+    @classmethod
+    def of(cls, params: Params, root: Path) -> Self:
+        names = [*params.data.events, *filter(None, [params.data.items])]
+        files = [root / name for name in names]
+        if missing := [file for file in files if not file.is_file()]:
+            raise ChronoRecError(
+                f"{missing[0]} is not a file. Put it back, or change its path in params.yaml."
+            )
+        settings = params.model_dump(exclude={"gate"})
+        return cls(**settings, sources=digest_files(*files), code=_code_hashes())
+
+    @classmethod
+    def read(cls, workspace: Workspace) -> Self:
+        return cls.model_validate(read_yaml(workspace.plan_file))
+
+    def variants(self, model: Kind) -> dict[str, dict[str, Any]]:
+        return dict(self.model_dump(mode="json")[f"{model}s"])
+
+    def inputs_hash(self, model: Kind) -> str:
+        """Of all that a trial of the model depends on, other than its variant's settings."""
+        shared = {"seed", "data", "sources", "split", "evaluation"}
+        own = {"embed"} if model == "generator" else set()
+        code = [self.code[group] for group in (model, "evaluation", "bundle")]
+        return digest(self.model_dump(mode="json", include=shared | own), code)
+
+
+def write_plan(workspace: Workspace) -> None:
+    plan = Plan.of(workspace.params(), workspace.root).model_dump(mode="json")
+    for section, variants in read_yaml(workspace.incumbents_file).items():
+        plan[section] |= variants
+    workspace.plan_file.parent.mkdir(exist_ok=True)
+    write_text(workspace.plan_file, to_yaml(plan))
+
+
+def write_incumbents(workspace: Workspace, plan: Plan) -> None:
+    """Add the champion's settings as a variant, where the gate will need them on new data."""
+    sections: dict[str, dict[str, object]] = {}
+    for model in KINDS:
+        champion, variants = workspace.ledger.champion(model), plan.variants(model)
+        sections[f"{model}s"] = {}
+        if champion is None or not variants or champion.trial.settings in variants.values():
+            continue
+        if champion.trial.inputs_hash != plan.inputs_hash(model):
+            sections[f"{model}s"][INCUMBENT] = champion.trial.settings
+    write_text(workspace.incumbents_file, to_yaml(sections))
+
+
+def _code_hashes() -> dict[str, str]:
+    from .. import components
+
+    science = Path(components.__file__).parent
+    shared = [Path(__file__).with_name("stages.py"), science / "arrays.py", science / "data"]
+    return {
+        group: digest_files(*shared, *(science / part for part in parts), pattern="*.py")
+        for group, parts in _CODE.items()
+    }

@@ -1,0 +1,174 @@
+"""The DVC stages. Each reads its inputs, calls a component, writes its folder and reports.
+
+Imports are late, so that a stage pays only for the libraries that it uses.
+"""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from ..components.answering.bundle import write_bundle
+from ..components.arrays import Floats
+from ..components.data.dataset import Dataset
+from ..components.data.times import to_iso
+from ..components.evaluation.bootstrap import UserScores
+from ..components.evaluation.report import Report
+from ..components.files import write_text
+from .plan import Plan
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from ..components.training.loop import Epoch
+
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Stage:
+    workspace: Workspace
+    plan: Plan
+    variant: str
+    out: Path
+
+    def dataset(self, part: str) -> Dataset:
+        return Dataset.load(self.workspace.output("split") / part)
+
+    def training_window(self) -> Dataset:
+        known = self.dataset("known")
+        return known.before(known.info.validation_start)
+
+    def vectors(self) -> Floats:
+        return np.asarray(np.load(self.workspace.output("embed") / "vectors.npy"))
+
+    def made_by(self, stage: str) -> Path:
+        return self.workspace.output(f"{stage}@{self.variant}")
+
+
+def ingest(stage: Stage) -> Facts:
+    from ..components.data.ingest import ingest
+
+    log = ingest(stage.plan.data, stage.workspace.root, stage.plan.seed)
+    log.events.rechunk().write_parquet(stage.out / "events.parquet")
+    log.catalog.rechunk().write_parquet(stage.out / "catalog.parquet")
+    return log.summary()
+
+
+def split(stage: Stage) -> Facts:
+    from ..components.data.split import split_global_time
+
+    events, catalog = (
+        pl.read_parquet(stage.workspace.output("ingest") / f"{name}.parquet", glob=False)
+        for name in ("events", "catalog")
+    )
+    data = split_global_time(events, catalog, stage.plan.data, stage.plan.split)
+    data.save(stage.out / "all")
+    data.before(data.info.test_start).save(stage.out / "known")
+    return {
+        "validation_start": to_iso(data.info.validation_start),
+        "test_start": to_iso(data.info.test_start),
+    }
+
+
+def embed(stage: Stage) -> Facts:
+    from ..components.codebook.vectors import item_vectors
+
+    cache = stage.workspace.private / "text-vectors"
+    vectors, n_new = item_vectors(stage.training_window(), stage.plan.embed, cache)
+    np.save(stage.out / "vectors.npy", vectors)
+    return {"new_texts": n_new}
+
+
+def codebook(stage: Stage) -> Facts:
+    from ..components.codebook.codebook import Codebook
+
+    settings, vectors = stage.plan.generators[stage.variant].codebook, stage.vectors()
+    fitted = Codebook.fit(stage.training_window(), vectors, settings, stage.plan.seed)
+    fitted.save(stage.out)
+    return fitted.health(vectors)
+
+
+def generator(stage: Stage) -> Facts:
+    from ..components.codebook.codebook import Codebook
+    from ..components.generator.training import train_generator
+
+    model, curve = train_generator(
+        stage.dataset("known"),
+        stage.vectors(),
+        Codebook.load(stage.made_by("codebook")),
+        stage.plan.generators[stage.variant],
+        stage.plan.seed,
+    )
+    model.save(stage.out)
+    return _curve(curve)
+
+
+def ranker(stage: Stage) -> Facts:
+    from ..components.ranker.training import train_ranker
+
+    settings = stage.plan.rankers[stage.variant]
+    model, curve = train_ranker(stage.dataset("known"), settings, stage.plan.seed)
+    model.save(stage.out)
+    return _curve(curve)
+
+
+def evaluate_generator(stage: Stage) -> Facts:
+    from ..components.evaluation.next_item import evaluate_generator
+    from ..components.generator.model import Generator
+
+    model = Generator.load(stage.made_by("generator"))
+    return _keep(stage, *evaluate_generator(model, stage.dataset("all"), stage.plan.evaluation))
+
+
+def evaluate_ranker(stage: Stage) -> Facts:
+    from ..components.evaluation.clicks import evaluate_ranker
+    from ..components.ranker.model import Ranker
+
+    model = Ranker.load(stage.made_by("ranker"))
+    return _keep(stage, *evaluate_ranker(model, stage.dataset("all"), stage.plan.evaluation))
+
+
+def refresh_generator(stage: Stage) -> Facts:
+    from ..components.generator.model import Generator
+    from ..components.generator.training import refresh_generator
+
+    data = stage.dataset("all")
+    model, curve = refresh_generator(
+        Generator.load(stage.made_by("generator")), data, stage.plan.seed
+    )
+    model.save(stage.out)
+    write_bundle(stage.out, "generator", data)
+    return _curve(curve)
+
+
+def refresh_ranker(stage: Stage) -> Facts:
+    from ..components.ranker.model import Ranker
+    from ..components.ranker.training import refresh_ranker
+
+    data = stage.dataset("all")
+    model, curve = refresh_ranker(Ranker.load(stage.made_by("ranker")), data, stage.plan.seed)
+    model.save(stage.out)
+    write_bundle(stage.out, "ranker", data)
+    return _curve(curve)
+
+
+def _curve(epochs: "list[Epoch]") -> Facts:
+    return {"epochs": len(epochs), "curve": [asdict(epoch) for epoch in epochs]}
+
+
+def _keep(stage: Stage, report: Report, scores: UserScores) -> Facts:
+    write_text(stage.out / "report.json", report.model_dump_json(indent=2))
+    (stage.out / "user_scores.bin").write_bytes(scores.to_bytes())
+    return {"validation": report.validation, "test": scores.mean}
+
+
+STAGES: dict[str, Callable[[Stage], Facts]] = {
+    function.__name__: function
+    for function in (
+        *(ingest, split, embed, codebook, generator, ranker),
+        *(evaluate_generator, evaluate_ranker, refresh_generator, refresh_ranker),
+    )
+}

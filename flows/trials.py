@@ -1,0 +1,29 @@
+"""Gathering a variant's results from the stages' outputs."""
+
+from importlib import metadata
+
+from ..components.evaluation.report import Report
+from ..components.files import digest, digest_files
+from ..components.kinds import Kind
+from ..registry.records import Trial
+from .plan import Plan
+from .workspace import Workspace
+
+
+def read_trial(workspace: Workspace, plan: Plan, model: Kind, variant: str) -> tuple[Trial, bytes]:
+    """The trial, and its test users' scores."""
+    evaluation = workspace.output(f"evaluate_{model}@{variant}")
+    test_data = digest_files(workspace.output("split") / "all")
+    trial = Trial(
+        model=model,
+        variant=variant,
+        settings=plan.variants(model)[variant],
+        seed=plan.seed,
+        simulated=plan.data.simulated,
+        data_hash=digest_files(workspace.output("ingest")),
+        test_hash=digest(test_data, plan.evaluation.model_dump()),
+        inputs_hash=plan.inputs_hash(model),
+        code_version=f"{metadata.version('chronorec')}+{plan.code[model]}",
+        report=Report.model_validate_json((evaluation / "report.json").read_bytes()),
+    )
+    return trial, (evaluation / "user_scores.bin").read_bytes()

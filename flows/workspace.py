@@ -1,0 +1,118 @@
+"""A workspace: one folder with the settings, the pipeline and every store."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from filelock import FileLock, Timeout
+
+from ..components.errors import ChronoRecError
+from ..components.files import digest_files, write_text
+from .params import Params, read_yaml, validate_params
+
+if TYPE_CHECKING:
+    from ..registry.ledger import Ledger
+
+FORMAT = 1
+PathName = str | PathLike[str]
+PACKAGED_GRAPH = Path(__file__).with_name("dvc.yaml")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def open(cls, folder: PathName) -> Self:
+        from ..registry.locations import follow_move
+
+        workspace = cls(Path(folder).resolve())
+        if not workspace.exists():
+            raise ChronoRecError(
+                f"{workspace.root} is not a ChronoRec workspace. Make one with `chronorec init`, "
+                "or name one with -w."
+            )
+        if (found := workspace.state()["format"]) > FORMAT:
+            raise ChronoRecError(
+                f"The workspace {workspace.root} has format {found}, and this release reads up to "
+                f"{FORMAT}. Upgrade ChronoRec."
+            )
+        follow_move(workspace.root)
+        return workspace
+
+    @property
+    def params_file(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def graph_file(self) -> Path:
+        return self.root / "dvc.yaml"
+
+    @property
+    def private(self) -> Path:
+        return self.root / ".chronorec"
+
+    @property
+    def incumbents_file(self) -> Path:
+        return self.private / "incumbents.yaml"
+
+    @property
+    def plan_file(self) -> Path:
+        return self.output("plan.yaml")
+
+    def output(self, stage: str) -> Path:
+        """The folder of a stage such as `embed` or `ranker@dte`."""
+        return self.root.joinpath("artifacts", *stage.split("@"))
+
+    def report_file(self, stage: str) -> Path:
+        return self.output("reports") / f"{stage}.json"
+
+    def report(self, stage: str) -> dict[str, Any]:
+        return dict(json.loads(self.report_file(stage).read_bytes()))
+
+    def params(self) -> Params:
+        return validate_params(read_yaml(self.params_file), str(self.params_file))
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from ..registry.ledger import Ledger
+
+        return Ledger(self.root / "ledger.db")
+
+    def exists(self) -> bool:
+        return (self.private / "workspace.json").exists()
+
+    def state(self) -> dict[str, Any]:
+        if not self.exists():
+            return {"format": FORMAT}
+        return dict(json.loads((self.private / "workspace.json").read_bytes()))
+
+    def remember(self, **facts: object) -> None:
+        write_text(self.private / "workspace.json", json.dumps(self.state() | facts, indent=2))
+
+    def install_graph(self) -> None:
+        """Bring dvc.yaml up to this release, unless the user has edited it."""
+        if self.graph_file.exists() and digest_files(self.graph_file) != self.state().get("graph"):
+            return
+        write_text(self.graph_file, PACKAGED_GRAPH.read_text(encoding="utf-8"))
+        self.remember(graph=digest_files(self.graph_file))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One writer at a time. The system frees the lock when its holder dies."""
+        lock = FileLock(self.private / "lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise ChronoRecError(
+                f"Another run or promotion is using {self.root}. Wait for it to end."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()

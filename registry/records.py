@@ -1,0 +1,71 @@
+"""What the ledger holds."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ..components.evaluation.report import MODEL, Estimate, Report
+from ..components.files import digest
+from ..components.kinds import Kind
+
+
+class Trial(BaseModel):
+    """One variant, trained and evaluated on one state of the data."""
+
+    model: Kind
+    variant: str
+    settings: dict[str, Any]
+    seed: int
+    simulated: bool
+    data_hash: str
+    test_hash: str
+    """Trials can be compared only where this is equal."""
+    inputs_hash: str
+    """Of the source files, the shared settings and the code: all but the variant's settings."""
+    code_version: str
+    report: Report
+
+    @property
+    def fingerprint(self) -> str:
+        fields = {"model", "variant", "settings", "seed", "data_hash", "test_hash", "report"}
+        return digest(self.model_dump(include=fields))
+
+    @property
+    def primary(self) -> Estimate:
+        return self.report.test[MODEL][self.report.primary]
+
+
+class Version(BaseModel):
+    """A trial's model, refreshed through the newest event and registered."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    model: Kind
+    number: int
+    fingerprint: str
+    trial: Trial
+    trained_through: str
+    location: str
+    """Its bundle, relative to the workspace."""
+    registered_at: datetime
+
+
+class Check(BaseModel):
+    name: str
+    passed: bool
+    detail: str
+
+
+class Decision(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    model: Kind
+    version: int
+    previous: int | None
+    """The champion at the time."""
+    outcome: Literal["promoted", "forced", "refused"]
+    who: str
+    at: datetime
+    reason: str
+    evidence: list[Check]
