@@ -18,7 +18,12 @@ def run_starts(is_new: Bools) -> Ints:
 
 def changes(values: Ints) -> Bools:
     """Whether each value differs from the one before it. The first always does."""
-    return np.diff(values, prepend=values[:1] - 1) != 0
+    return np.diff(values, prepend=values[:1] - 1).astype(bool)
+
+
+def sum_by(index: Ints, values: Floats | Ints, size: int = 0) -> Floats:
+    """The sum of the values at each index."""
+    return np.asarray(np.bincount(index, values, size), dtype=float)
 
 
 def similar_lengths(lengths: Ints, size: int) -> Iterator[Ints]:

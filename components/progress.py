@@ -1,16 +1,17 @@
-"""Progress bars on stderr, shown only on a terminal."""
+"""Progress through long work. Nothing is shown unless a listener is set."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import TypeVar
 
-from rich.console import Console
-from rich.progress import track
-
 Step = TypeVar("Step")
-_console = Console(stderr=True)
+listener: ContextVar[Callable[[str, float], None] | None] = ContextVar("listener", default=None)
+"""Is told what is being done, and the share of it that is done."""
 
 
-def progress(steps: Sequence[Step], description: str) -> Iterable[Step]:
-    if len(steps) < 2 or not _console.is_terminal:
-        return steps
-    return track(steps, f"  {description}", console=_console, transient=True)
+def progress(steps: Sequence[Step], description: str) -> Iterator[Step]:
+    tell = listener.get()
+    for done, step in enumerate(steps):
+        if tell:
+            tell(description, done / len(steps))
+        yield step

@@ -88,7 +88,5 @@ def _flow_context(workspace: Workspace, plan: Plan) -> Iterator[None]:
     # A run that fails halfway must not pass for the one before it.
     workspace.remember(last_run=None)
     write_incumbents(workspace, plan)
-    # Left by a killed run. We hold the workspace's lock, so no other run is using it.
-    (workspace.root / ".dvc" / "tmp" / "rwlock").unlink(missing_ok=True)
     with prefect_api(workspace.private / "prefect"):
         yield

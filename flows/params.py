@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from ..components.codebook.settings import EmbedSettings
 from ..components.data.settings import DataSettings, SplitSettings
@@ -36,6 +37,8 @@ _BlankIsDefault = BeforeValidator(lambda settings: {} if settings is None else s
 
 class Params(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
+    workers: int | None = Field(default=None, ge=1)
+    """Stages that run at once, sharing the cores. With null, one for each variant and core."""
     data: DataSettings
     split: SplitSettings = SplitSettings()
     embed: EmbedSettings = EmbedSettings()

@@ -47,7 +47,7 @@ class Plan(Settings):
             raise ChronoRecError(
                 f"{missing[0]} is not a file. Put it back, or change its path in params.yaml."
             )
-        settings = params.model_dump(exclude={"gate"})
+        settings = params.model_dump(exclude={"gate", "workers"})
         return cls(**settings, sources=digest_files(*files), code=_code_hashes())
 
     @classmethod

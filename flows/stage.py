@@ -5,26 +5,26 @@ import os
 import sys
 import time
 import traceback
+from functools import partial
 from pathlib import Path
 
+from ..components import progress
 from ..components.errors import ChronoRecError
 from ..components.files import write_text
-from .lifetime import exit_with_owner
+from .lifetime import OWNER, exit_with_owner
 from .plan import Plan, write_plan
 from .workspace import Workspace
 
-OUTCOME_FILE = "CHRONOREC_STAGE_OUTCOME"
-"""Names the file in which a stage tells the flow that it ran, or why it failed."""
 
-
-def run_stage(workspace: Workspace, name: str, variant: str = "") -> None:
-    if name == "plan":
+def run_stage(workspace: Workspace, stage: str) -> None:
+    if stage == "plan":
         write_plan(workspace)
         return
     from .stages import STAGES, Stage
 
-    started, full_name = time.perf_counter(), f"{name}@{variant}" if variant else name
-    out, report = workspace.output(full_name), workspace.report_file(full_name)
+    started = time.perf_counter()
+    name, _, variant = stage.partition("@")
+    out, report = workspace.output(stage), workspace.report_file(stage)
     for folder in (out, report.parent):
         folder.mkdir(parents=True, exist_ok=True)
     facts = STAGES[name](Stage(workspace, Plan.read(workspace), variant, out))
@@ -33,25 +33,26 @@ def run_stage(workspace: Workspace, name: str, variant: str = "") -> None:
 
 
 def main() -> int:
-    exit_with_owner()
-    outcome, status = {}, 0
+    workspace, stage = Workspace(Path.cwd()), "@".join(sys.argv[1:])
+    activity, in_flow = workspace.activity, OWNER in os.environ
+    if in_flow:
+        exit_with_owner()
+        activity.update(stage, "starting")
+        progress.listener.set(partial(activity.update, stage))
+    outcome = {}
     try:
-        run_stage(Workspace(Path.cwd()), *sys.argv[1:])
+        run_stage(workspace, stage)
     except (ChronoRecError, OSError) as error:
-        outcome, status = {"mistake": str(error)}, 2
-    except KeyboardInterrupt:
-        outcome, status = {"interrupted": "Interrupted."}, 130
-    except Exception:
-        outcome, status = {"crash": traceback.format_exc()}, 1
-    if file := os.environ.get(OUTCOME_FILE):
-        Path(file).write_text(json.dumps(outcome), encoding="utf-8")
+        outcome = {"mistake": str(error)}
+    except (Exception, KeyboardInterrupt):
+        outcome = {"crash": traceback.format_exc()}
+    if in_flow:
+        activity.end(stage, outcome)
     elif outcome:
-        print(*outcome.values(), file=sys.stderr)
-    return status
+        print(*outcome.values(), file=sys.stderr, flush=True)
+    return 1 if outcome else 0
 
 
 if __name__ == "__main__":
-    status = main()
-    sys.stderr.flush()
-    # Every file is closed, and unloading torch in good order takes a third of a second.
-    os._exit(status)
+    # Every file is closed by then, and unloading torch in good order takes a third of a second.
+    os._exit(main())

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from ..components.errors import ChronoRecError
 from ..components.files import digest_files, write_text
+from .activity import Activity
 from .params import Params, read_yaml, validate_params
 
 if TYPE_CHECKING:
@@ -60,6 +61,10 @@ class Workspace:
     @property
     def incumbents_file(self) -> Path:
         return self.private / "incumbents.yaml"
+
+    @property
+    def activity(self) -> Activity:
+        return Activity(self.private / "activity")
 
     @property
     def plan_file(self) -> Path:

@@ -3,7 +3,6 @@
 import math
 from pathlib import Path
 
-from ..components.answering.predictor import load_predictor
 from ..components.evaluation.bootstrap import UserScores, estimate
 from .ledger import Ledger
 from .records import Check, Trial, Version
@@ -48,6 +47,8 @@ def _enough_users(trial: Trial, settings: GateSettings) -> Check:
 
 
 def _answers(bundle: Path) -> Check:
+    from ..components.answering.predictor import load_predictor
+
     try:
         predictor = load_predictor(bundle)
         is_ranker = predictor.manifest.kind == "ranker"

@@ -1,5 +1,6 @@
 """Registering a model in MLflow and the ledger, and keeping MLflow's aliases in step."""
 
+import shutil
 import tempfile
 from datetime import UTC, datetime
 from importlib import metadata
@@ -15,9 +16,9 @@ from ..components.answering.bundle import read_manifest
 from ..components.data.times import to_iso
 from ..components.files import digest, digest_files, write_text
 from ..components.kinds import KINDS
+from . import pyfunc
 from .ledger import Ledger
 from .mlflow_store import MlflowStore
-from .pyfunc import VERSION_FILE
 from .records import Trial, Version
 from .tracking import tags_of
 
@@ -47,10 +48,10 @@ def register(
         fingerprint=fingerprint,
         trial=trial,
         trained_through=trained_through,
-        location=(folder / "artifacts" / bundle.name).relative_to(store.root).as_posix(),
+        location=(folder / "data" / bundle.name).relative_to(store.root).as_posix(),
         registered_at=datetime.now(UTC),
     )
-    write_text(folder / VERSION_FILE, version.model_dump_json(indent=2))
+    write_text(folder / pyfunc.VERSION_FILE, version.model_dump_json(indent=2))
     ledger.add_version(version)
     return version
 
@@ -82,11 +83,12 @@ def _create_version(
         folder = Path(scratch) / "model"
         mlflow.pyfunc.save_model(
             folder,
-            python_model=str(Path(__file__).with_name("pyfunc_model.py")),
-            artifacts={"bundle": bundle.as_uri(), "dvc.lock": dvc_lock.as_uri()},
+            loader_module=pyfunc.__name__,
+            data_path=str(bundle),
             mlflow_model=Model(run_id=run_id, model_id=logged.model_id),
             pip_requirements=[f"chronorec=={metadata.version('chronorec')}"],
         )
+        shutil.copy(dvc_lock, folder)
         client.log_model_artifacts(logged.model_id, str(folder))
     client.finalize_logged_model(logged.model_id, LoggedModelStatus.READY)
     if not client.search_registered_models(f"name = '{trial.model}'"):

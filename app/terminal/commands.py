@@ -75,7 +75,7 @@ def promote(workspace: Path, model: Kind, target: str, reason: str | None, force
     """Whether the target is now the champion."""
     from ...flows.commands import promote
 
-    with showing_steps():
+    with showing_steps(workspace):
         outcome = promote(workspace, model, target, reason=reason, force=force)
     if not outcome.decisions:
         say(f"That is already the champion {model}.")
@@ -98,7 +98,7 @@ def history(workspace: Path, as_json: bool) -> None:
 def _run(workspace: Path) -> None:
     from ...flows.commands import run
 
-    with showing_steps():
+    with showing_steps(workspace):
         outcome = run(workspace)
     for model, standings in comparison.compare(workspace).items():
         results.show_variants(model, standings, in_full=False)

@@ -3,19 +3,23 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from ...flows.workspace import Workspace
 from .console import say
+from .live import showing_progress
 
 
 @contextmanager
-def showing_steps() -> Iterator[None]:
+def showing_steps(workspace: Path) -> Iterator[None]:
     logger, handler = logging.getLogger("chronorec"), _StepHandler()
     logger.setLevel(logging.INFO)
     logger.propagate = False
     logger.addHandler(handler)
     try:
-        yield
+        with showing_progress(Workspace(workspace.resolve()).activity):
+            yield
     finally:
         logger.removeHandler(handler)
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Floats
+from ..cores import usable_cores
 from ..errors import ChronoRecError
 from ..files import digest, replacing
 from ..progress import progress
@@ -36,7 +37,11 @@ def embed_texts(texts: pl.Series, model: str, cache: Path) -> tuple[Floats, int]
 
 
 def _encode(texts: list[str], model: str) -> Floats:
+    from torch import set_num_threads
+
     encoder = _load(model)
+    # Every generator waits for this, so it takes all the cores and not one stage's share.
+    set_num_threads(usable_cores())
     batches = [texts[first : first + _BATCH] for first in range(0, len(texts), _BATCH)]
     return np.concatenate(
         [

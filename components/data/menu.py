@@ -46,7 +46,7 @@ _STREETS = ("Harbour", "Maple", "Station", "Canal", "Market", "Hill", "Bridge", 
 
 def make_menu(n_shops: int, dishes_per_shop: int, random: np.random.Generator) -> pl.DataFrame:
     """Shop s serves cuisine `s % len(CUISINES)`, and its dishes are consecutive rows."""
-    rows = []
+    rows: list[tuple[str, str, str, str, float]] = []
     for shop in range(n_shops):
         branch, kind = divmod(shop, len(CUISINES))
         cuisine = CUISINES[kind]

@@ -97,7 +97,7 @@ class _Town:
         self.eagerness = random.normal(-2.4, 0.4, settings.users)
         begins = random.random((settings.shops, settings.days + _PROMOTION_DAYS - 1)) < 0.02
         windows = np.lib.stride_tricks.sliding_window_view(begins, _PROMOTION_DAYS, axis=1)
-        self.promoted = windows.any(axis=2)  # [shops, days]
+        self.promoted = np.asarray(windows.any(axis=2))  # [shops, days]
         self.last_cuisine = np.full(settings.users, -1)
         self.last_click = np.full(settings.users, START)
         self.session_shop = np.full(settings.users, -1)

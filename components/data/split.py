@@ -65,8 +65,8 @@ def _require_enough(events: pl.DataFrame, info: DatasetInfo) -> None:
         raise ChronoRecError("The training window has a single item. Check the item column.")
     positives = events.filter(pl.col("label") == 1)
     targets = positives.filter(~pl.col("user_id").is_first_distinct())["time"]
-    before_validation = (targets < info.validation_start).sum()
-    before_test = (targets < info.test_start).sum()
+    before_validation = int((targets < info.validation_start).sum())
+    before_test = int((targets < info.test_start).sum())
     for window, count, needed in (
         ("training", before_validation, MIN_TRAINING_TARGETS),
         ("validation", before_test - before_validation, MIN_HELD_OUT_TARGETS),

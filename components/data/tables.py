@@ -61,7 +61,7 @@ def read_table(path: Path, encoding: str = "utf-8") -> Table:
 
 def _read_csv(path: Path, encoding: str) -> pl.DataFrame:
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        rows = database.read_csv(
+        rows: pl.DataFrame = database.read_csv(
             glob.escape(str(path)),
             header=True,
             all_varchar=True,
@@ -70,8 +70,7 @@ def _read_csv(path: Path, encoding: str) -> pl.DataFrame:
             comment="",
             hive_partitioning=False,
         ).pl()
-    cells = rows.select(pl.all().str.strip_chars().replace("", None))
-    return cells
+    return rows.select(pl.all().str.strip_chars().replace("", None))
 
 
 def _cause(error: Exception, encoding: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, sum_by
 from ..data.dataset import Dataset
 from ..data.histories import Queries
 from ..generator.counts import ItemCounts
@@ -57,7 +57,7 @@ def click_baselines(known: Dataset, candidates: Ints) -> dict[str, Floats]:
     def counts(rows: Bools) -> tuple[Floats, Floats]:
         """Each item's clicks and impressions."""
         events = known.events[rows]
-        clicks = np.bincount(events.item, events.label, n_items)
+        clicks = sum_by(events.item, events.label, n_items)
         if known.info.labelled:
             return clicks, np.bincount(events.item, minlength=n_items).astype(float)
         # Each event is set against evenly drawn negatives, which all items share.

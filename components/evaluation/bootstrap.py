@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, sum_by
 from .report import Estimate
 
 RESAMPLES = 1000
@@ -22,7 +22,7 @@ class UserScores:
     @classmethod
     def of(cls, user: Ints, values: Floats, weights: Floats) -> Self:
         """From rows, whose users are numbered from 0."""
-        return cls(np.bincount(user, values * weights), np.bincount(user, weights))
+        return cls(sum_by(user, values * weights), sum_by(user, weights))
 
     @property
     def mean(self) -> float:

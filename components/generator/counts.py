@@ -27,7 +27,7 @@ class ItemCounts(NamedTuple):
     """[items, most], with 0 as padding."""
 
     @classmethod
-    def count(cls, data: Dataset) -> Self:
+    def of(cls, data: Dataset) -> Self:
         clicked, n_items = data.events.label == 1, len(data.items)
         clicks = data.events[clicked]
         half_life = fit_half_life(clicks, n_items)

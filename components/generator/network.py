@@ -120,7 +120,7 @@ class _Block(nn.Module):
     def forward(self, hidden: Tensor, bias: Tensor) -> Tensor:
         rate = self.dropout * self.training
         parts = self.project(hidden).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(*parts, attn_mask=bias)
+        attended = F.scaled_dot_product_attention(parts[0], parts[1], parts[2], attn_mask=bias)
         hidden = hidden + _dropout(self.merge(attended.transpose(1, 2).flatten(2)), rate)
         return hidden + _dropout(self.feed_forward(hidden), rate)
 

@@ -11,7 +11,7 @@ from ..training.settings import TrainingSettings
 class GeneratorSettings(TrainingSettings):
     codebook: CodebookSettings = CodebookSettings()
     width: int = Field(default=128, ge=8)
-    blocks: int = Field(default=2, ge=1)
+    blocks: int = Field(default=1, ge=1)
     heads: int = Field(default=4, ge=1)
     history: int = Field(default=32, ge=2, le=1000)
     """The newest events that the transformer reads."""

@@ -40,7 +40,7 @@ class Targets:
         visits. A group too small to measure gets no extra weight.
         """
         zero_gap = self.zero_gap
-        n_zero, n_later = zero_gap.sum(), (~zero_gap).sum()
+        n_zero, n_later = int(zero_gap.sum()), int((~zero_gap).sum())
         if min(n_zero, n_later) < _MIN_IN_GROUP:
             return np.ones(len(zero_gap))
         return np.where(zero_gap, 1 / n_zero, 1 / n_later) * len(zero_gap) / 2

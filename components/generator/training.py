@@ -27,7 +27,7 @@ def train_generator(
     """Weights and counts come from the training window. Validation stops it and fits the blend."""
     known = data.before(data.info.test_start)
     train = known.before(data.info.validation_start)
-    counts = ItemCounts.count(train)
+    counts = ItemCounts.of(train)
     with seeded(seed) as random:
         item_vectors = torch.from_numpy(vectors)
         network = GeneratorNetwork(
@@ -49,7 +49,7 @@ def train_generator(
 def with_counts_of(generator: Generator, data: Dataset) -> Generator:
     """The same weights, with the items, trend and co-occurrence of a longer log."""
     network = generator.network.grown(len(data.items))
-    return Generator(network, generator.blend, ItemCounts.count(data))
+    return Generator(network, generator.blend, ItemCounts.of(data))
 
 
 def refresh_generator(

@@ -72,8 +72,8 @@ class RankerNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits before calibration, as [batch, candidates]."""
-        items, candidates = self.embed(batch.item, batch.candidate)
-        state = self.history_state(batch, items)
+        events, candidates = self.embed(batch)
+        state = self.history_state(batch, events)
         situation = self._situation(batch)[:, None].expand_as(candidates)
         inputs = [
             state,
@@ -87,23 +87,28 @@ class RankerNetwork(nn.Module):
         logits: Tensor = self.tower(torch.cat(inputs, dim=2))[..., 0]
         return logits
 
-    def embed(self, history: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor]:
-        """The sum of each item's own and attribute embeddings, worked out once an item."""
-        used, place = torch.cat([history, candidates], dim=1).unique(return_inverse=True)
+    def embed(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The events and the candidates. An item is the sum of its own and attribute embeddings.
+
+        The sums are worked out once for each item and label, so the large tensor is a lookup.
+        """
+        used, place = _renumber(torch.cat([batch.item, batch.candidate], dim=1), len(self.fields))
         fields = self.fields[used]
         if self.training:
             fields[:, 0] *= torch.rand(len(used)) >= self.settings.item_dropout
         table = F.embedding_bag(fields + self.offsets, self.field.weight, mode="sum")
-        length = history.shape[1]
-        return F.embedding(place[:, :length], table), F.embedding(place[:, length:], table)
+        history, candidates = place.split([batch.item.shape[1], batch.candidate.shape[1]], dim=1)
+        labelled = (table[:, None] + self.label.weight).flatten(0, 1)
+        events = F.embedding(history * len(self.label.weight) + batch.label, labelled)
+        return events, F.embedding(candidates, table)
 
-    def history_state(self, batch: Batch, items: Tensor) -> Tensor:
+    def history_state(self, batch: Batch, events: Tensor) -> Tensor:
         """[batch, candidates, width]"""
-        mixture = self.macro.mixture(items, batch.real.to(items.dtype))
+        # The gate reads the embeddings without training them, which saves a third of a step.
+        mixture = self.macro.mixture(events.detach(), batch.real.to(events.dtype))
         signal = self.macro(mixture, batch.age, batch.hour, batch.weekday, batch.burst)
-        places_back = torch.arange(items.shape[1] - 1, -1, -1)
+        places_back = torch.arange(events.shape[1] - 1, -1, -1)
         bias = self.micro(batch.before_newest, places_back).masked_fill(~batch.real, -torch.inf)
-        events = items + self.label(batch.label)
         state: Tensor = self.block(events, self.macro.direction, signal, bias)
         return state
 
@@ -130,3 +135,12 @@ class RankerNetwork(nn.Module):
         fresh = (1 + batch.age[..., None] / 3600).rsqrt()
         counts = shared.flatten(1, 2) @ torch.cat([outcome, outcome * fresh], dim=2)
         return counts.log1p().view(*batch.candidate.shape, -1)
+
+
+def _renumber(items: Tensor, n_items: int) -> tuple[Tensor, Tensor]:
+    """The distinct items, and each one's place among them."""
+    if n_items > 8 * items.numel():
+        return tuple(items.unique(return_inverse=True))
+    # Counting is several times quicker than the sort in unique.
+    present = torch.bincount(items.flatten()) > 0
+    return present.nonzero()[:, 0], (present.cumsum(0) - 1)[items]

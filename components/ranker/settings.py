@@ -8,6 +8,8 @@ from ..training.settings import TrainingSettings
 
 
 class RankerSettings(TrainingSettings):
+    batch_size: int = Field(default=256, ge=8)
+    """Impressions in a step. Much larger, and long histories overflow the processor's cache."""
     width: int = Field(default=64, ge=8)
     heads: int = Field(default=8, ge=1)
     history: int = Field(default=150, ge=1, le=1000)

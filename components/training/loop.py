@@ -1,4 +1,4 @@
-"""AdamW with a running average of the weights, and early stopping on validation."""
+"""Epochs, and early stopping on validation."""
 
 import copy
 import math
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from ..arrays import Ints
 from ..errors import ChronoRecError
 from ..progress import progress
+from .optimizer import AveragedAdamW
 from .settings import TrainingSettings
 
 _WARM_UP_STEPS = 20
@@ -53,11 +54,12 @@ def fit(
     best_loss, best_epoch, best_weights = math.inf, 0, {}
     for epoch in range(1, settings.max_epochs + 1):
         train_loss = trainer.epoch(f"epoch {epoch}")
-        with trainer.averaged(), torch.no_grad():
+        trainer.optimizer.swap_with_average()
+        with torch.no_grad():
             loss = validation_loss()
-            if loss < best_loss:
-                best_loss, best_epoch = loss, epoch
-                best_weights = copy.deepcopy(network.state_dict())
+        if loss < best_loss:
+            best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(network.state_dict())
+        trainer.optimizer.swap_with_average()
         curve.append(Epoch(train_loss, loss))
         if epoch - best_epoch >= settings.patience:
             break
@@ -77,7 +79,7 @@ def fine_tune(
         Epoch(trainer.epoch(f"refresh epoch {epoch + 1}"), None)
         for epoch in range(settings.refresh_epochs)
     ]
-    trainer.swap_with_average()
+    trainer.optimizer.swap_with_average()
     return curve
 
 
@@ -91,17 +93,7 @@ class _Trainer:
     ) -> None:
         self.network, self.objective, self.settings = network, objective, settings
         self.random = random
-        self.parameters = list(network.parameters())
-        self.average = [weight.detach().clone() for weight in self.parameters]
-        self.optimizer = torch.optim.AdamW(
-            [
-                {"params": [p for p in self.parameters if p.ndim > 1]},
-                {"params": [p for p in self.parameters if p.ndim <= 1], "weight_decay": 0},
-            ],
-            weight_decay=settings.weight_decay,
-            betas=(0.9, 0.98),
-            fused=True,
-        )
+        self.optimizer = AveragedAdamW(network.parameters(), settings.weight_decay)
         self.steps = 0
 
     def epoch(self, description: str) -> float:
@@ -110,32 +102,12 @@ class _Trainer:
         total = 0.0
         for rows in progress(batches, description):
             self.steps += 1
-            for group in self.optimizer.param_groups:
-                group["lr"] = self.settings.learning_rate * min(1, self.steps / _WARM_UP_STEPS)
             loss = self.objective.loss(rows, self.random)
             total += loss.item()
             if not math.isfinite(total):
                 raise ChronoRecError("Training diverged. Lower learning_rate in params.yaml.")
-            self.optimizer.zero_grad()
-            loss.backward()
-            self.optimizer.step()
+            rate = self.settings.learning_rate * min(1, self.steps / _WARM_UP_STEPS)
             # The average spans about half an epoch, and stands in for a decaying learning rate.
-            share = min(1, max(2 / len(batches), 2 / self.steps))
-            with torch.no_grad():
-                for average, weight in zip(self.average, self.parameters, strict=True):
-                    average.lerp_(weight, share)
+            self.optimizer.step(loss, rate, min(1, max(2 / len(batches), 2 / self.steps)))
         self.network.eval()
         return total / len(batches)
-
-    def swap_with_average(self) -> None:
-        with torch.no_grad():
-            for average, weight in zip(self.average, self.parameters, strict=True):
-                current = weight.clone()
-                weight.copy_(average)
-                average.copy_(current)
-
-    @contextmanager
-    def averaged(self) -> Iterator[None]:
-        self.swap_with_average()
-        yield
-        self.swap_with_average()

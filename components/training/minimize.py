@@ -3,16 +3,31 @@
 from collections.abc import Callable, Iterable
 
 import torch
+from scipy import optimize
+from threadpoolctl import threadpool_limits
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from ..arrays import Floats
 
 
 def minimize(loss: Callable[[], Tensor], parameters: Iterable[Tensor]) -> None:
-    optimizer = torch.optim.LBFGS(parameters, max_iter=60, line_search_fn="strong_wolfe")
+    """L-BFGS. The parameters end at the minimum."""
+    free = list(parameters)
 
-    def with_gradient() -> Tensor:
-        optimizer.zero_grad()
+    def value_and_gradient(point: Floats) -> tuple[float, Floats]:
+        vector_to_parameters(torch.tensor(point, dtype=torch.float32), free)
         value = loss()
-        value.backward()
-        return value
+        return value.item(), parameters_to_vector(torch.autograd.grad(value, free)).double().numpy()
 
-    optimizer.step(with_gradient)
+    start = parameters_to_vector(free).detach().numpy()
+    options = {"maxiter": 100, "ftol": 1e-6}
+    # Idle BLAS threads spin, and would take the cores from torch.
+    with threadpool_limits(1, "blas"):
+        best = optimize.minimize(
+            value_and_gradient, start, jac=True, method="L-BFGS-B", options=options
+        )
+    for parameter, value in zip(
+        free, torch.tensor(best.x).split([p.numel() for p in free]), strict=True
+    ):
+        parameter.data = value.float().view_as(parameter).clone()

@@ -1,0 +1,115 @@
+import math
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+from chronorec.components.codebook.codebook import Codebook
+from chronorec.components.codebook.settings import EmbedSettings
+from chronorec.components.codebook.vectors import item_vectors
+from chronorec.components.data.times import DAY
+from chronorec.components.evaluation.baselines import NEXT_ITEM_BASELINES, baseline_lists
+from chronorec.components.evaluation.bootstrap import UserScores, estimate
+from chronorec.components.evaluation.clicks import evaluate_ranker
+from chronorec.components.evaluation.metrics import auc, gauc, log_loss, ndcg, ranks_of
+from chronorec.components.evaluation.next_item import evaluate_generator
+from chronorec.components.evaluation.settings import EvaluationSettings
+from chronorec.components.generator.settings import GeneratorSettings
+from chronorec.components.generator.targets import Targets
+from chronorec.components.generator.training import train_generator
+from chronorec.components.ranker.settings import RankerSettings
+from chronorec.components.ranker.training import train_ranker
+from support import SIMULATION, TINY_GENERATOR, TINY_RANKER, make_dataset
+
+from chronorec import simulate
+
+
+def pairwise_auc(labels, scores):
+    pairs = scores[labels == 1][:, None] - scores[labels == 0]
+    return ((pairs > 0) + (pairs == 0) / 2).mean()
+
+
+def test_ranking_metrics_by_hand():
+    ranks = ranks_of(np.array([5, 7, 9]), np.array([[5, 6, 7], [5, 6, 7], [5, 6, -1]]))
+    assert ranks.tolist() == [1, 3, math.inf]
+    assert ndcg(ranks, 3).tolist() == [1, 0.5, 0]
+    assert ndcg(ranks, 2).tolist() == [1, 0, 0]
+    losses = log_loss(np.array([1, 0]), np.array([0.5, 0.75]))
+    assert losses.tolist() == pytest.approx([math.log(2), math.log(4)])
+
+
+def test_auc_and_gauc_equal_counting_pairs():
+    random = np.random.default_rng(0)
+    user = np.unique(random.integers(60, size=200), return_inverse=True)[1]
+    labels, scores = random.integers(2, size=200), random.integers(8, size=200) / 8
+    assert auc(user, labels, scores).mean == pytest.approx(pairwise_auc(labels, scores))
+    mixed = [user == one for one in set(user) if len(set(labels[user == one])) == 2]
+    each = [pairwise_auc(labels[rows], scores[rows]) for rows in mixed]
+    expected = np.average(each, weights=[rows.sum() for rows in mixed])
+    assert gauc(user, labels, scores).mean == pytest.approx(expected)
+
+
+def test_intervals_cover_the_truth_when_a_users_rows_go_together():
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(100):
+        user = np.arange(80).repeat(10)
+        values = random.normal(size=80)[user] + random.normal(0, 0.1, size=800)
+        (found,) = estimate([UserScores.of(user, values, np.ones(800))])
+        covered += found.low < 0 < found.high
+    assert 88 <= covered <= 99
+
+
+def test_baselines_equal_their_definitions(generator, dataset, vectors):
+    queries = Targets.since(dataset, dataset.info.test_start, most=30).queries
+    counts, showing = generator.counts, dict.fromkeys(NEXT_ITEM_BASELINES, False)
+    lists = baseline_lists(queries, generator.network.vectors, counts, 5, showing)
+    unseen = baseline_lists(queries, generator.network.vectors, counts, 5, {"trend": True})["trend"]
+    for row in range(len(queries)):
+        past = queries.events[np.arange(queries.start[row], queries.end[row])]
+        profile = (1 / np.sqrt(1 + (queries.time[row] - past.time) / DAY)) @ vectors[past.item]
+        text = 12 * vectors @ profile / np.linalg.norm(profile) + np.log(counts.trend.numpy() + 0.3)
+        assert lists["nearest-text"][row].tolist() == np.argsort(-text)[:5].tolist()
+        visits = Counter(past.item)
+        assert visits[lists["favourites"][row, 0]] == max(visits.values())
+        assert counts.popularity[lists["popularity"][row, 0]] == counts.popularity.max()
+        by_trend = [
+            item for item in counts.trend.argsort(descending=True).tolist() if item not in visits
+        ]
+        assert unseen[row].tolist() == by_trend[:5]
+
+
+def test_the_generator_beats_the_baselines_on_the_simulated_log(generator, dataset):
+    report, scores = evaluate_generator(generator, dataset, EvaluationSettings())
+    primary = {name: row[report.primary].value for name, row in report.test.items()}
+    assert set(primary) == {"model", "popularity", "trend", "favourites", "nearest-text"}
+    assert primary["model"] == max(primary.values()) == scores.mean
+    halves = [report.test["model"][f"ndcg@10 {part}"].value for part in ("zero-gap", "later")]
+    assert report.targets["zero-gap"] + report.targets["later"] == report.targets["all"]
+    balanced = min(report.targets["zero-gap"], report.targets["later"]) >= 50
+    plain = report.test["model"]["ndcg@10"].value
+    assert primary["model"] == pytest.approx(np.mean(halves) if balanced else plain)
+
+
+def test_the_ranker_beats_the_baselines_on_the_simulated_log(ranker, dataset):
+    report, _ = evaluate_ranker(ranker, dataset, EvaluationSettings())
+    losses = {name: row["log loss"].value for name, row in report.test.items()}
+    assert losses["model"] < min(losses["item click rate"], losses["base rate"])
+    assert report.test["model"]["gauc frozen"] != report.test["model"]["gauc running"]
+    assert report.notes == []
+
+
+def test_a_log_of_three_columns_whose_items_keep_arriving(tmp_path):
+    events = simulate(SIMULATION)[0].filter(pl.col("clicked") == 1).with_row_index()
+    renamed = pl.when(pl.col("index") % 9 == 0).then(pl.format("new{}", pl.col("index") // 100))
+    data = make_dataset(tmp_path, events.with_columns(item_id=renamed.otherwise("item_id")))
+    train, settings = data.before(data.info.validation_start), GeneratorSettings(**TINY_GENERATOR)
+    vectors = item_vectors(train, EmbedSettings(), tmp_path)[0]
+    codebook = Codebook.fit(train, vectors, settings.codebook, seed=0)
+    generator = train_generator(data, vectors, codebook, settings, seed=0)[0]
+    ranker = train_ranker(data, RankerSettings(**TINY_RANKER), seed=0)[0]
+    next_item, _ = evaluate_generator(generator, data, EvaluationSettings())
+    clicks, _ = evaluate_ranker(ranker, data, EvaluationSettings())
+    assert next_item.targets["cold"] > 0
+    assert next_item.test["model"]["hr@10"].value > next_item.test["popularity"]["hr@10"].value
+    assert clicks.test["model"]["log loss"].value < clicks.test["base rate"]["log loss"].value
+    assert "sampled negatives" in clicks.notes[0]

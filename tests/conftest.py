@@ -1,0 +1,75 @@
+import os
+
+# One thread here and in every stage, so that results can be compared bit for bit between them.
+os.environ["OMP_NUM_THREADS"] = "1"
+for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW_"))]:
+    del os.environ[name]
+
+import pytest
+from chronorec.components.answering.bundle import write_bundle
+from chronorec.components.codebook.codebook import Codebook
+from chronorec.components.codebook.settings import EmbedSettings
+from chronorec.components.codebook.vectors import item_vectors
+from chronorec.components.generator.settings import GeneratorSettings
+from chronorec.components.generator.training import refresh_generator, train_generator
+from chronorec.components.ranker.settings import RankerSettings
+from chronorec.components.ranker.training import refresh_ranker, train_ranker
+from hypothesis import settings
+from support import SIMULATION, TINY_GENERATOR, TINY_RANKER, make_dataset
+
+import chronorec
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    """A small simulated click log, split."""
+    events, menu = chronorec.simulate(SIMULATION)
+    return make_dataset(
+        tmp_path_factory.mktemp("log"),
+        events,
+        menu,
+        label_col="clicked",
+        context_cols=["slot"],
+        text_cols=["title"],
+        attribute_cols=["shop", "cuisine", "price"],
+    )
+
+
+@pytest.fixture(scope="session")
+def train(dataset):
+    return dataset.before(dataset.info.validation_start)
+
+
+@pytest.fixture(scope="session")
+def vectors(train, tmp_path_factory):
+    """From the real text model, which this downloads if need be."""
+    return item_vectors(train, EmbedSettings(), tmp_path_factory.mktemp("texts"))[0]
+
+
+@pytest.fixture(scope="session")
+def generator(dataset, train, vectors):
+    settings = GeneratorSettings(**TINY_GENERATOR)
+    codebook = Codebook.fit(train, vectors, settings.codebook, seed=0)
+    return train_generator(dataset, vectors, codebook, settings, seed=0)[0]
+
+
+@pytest.fixture(scope="session")
+def ranker(dataset):
+    return train_ranker(dataset, RankerSettings(**TINY_RANKER), seed=0)[0]
+
+
+@pytest.fixture(scope="session")
+def bundles(dataset, generator, ranker, tmp_path_factory):
+    """The folders of both models, refreshed and ready to answer."""
+    folders = {}
+    for kind, model in (
+        ("generator", refresh_generator(generator, dataset, seed=0)[0]),
+        ("ranker", refresh_ranker(ranker, dataset, seed=0)[0]),
+    ):
+        folders[kind] = tmp_path_factory.mktemp(kind)
+        model.save(folders[kind])
+        write_bundle(folders[kind], kind, dataset)
+    return folders

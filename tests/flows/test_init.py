@@ -1,0 +1,112 @@
+import shutil
+
+import pytest
+from chronorec.flows.workspace import PACKAGED_GRAPH, Workspace
+from support import SIMULATION, cli, edit_params
+
+import chronorec
+from chronorec import ChronoRecError
+
+
+@pytest.fixture
+def files(tmp_path):
+    events, menu = chronorec.simulate(SIMULATION)
+    events = events.rename({"user_id": "CustomerID", "clicked": "is_click", "slot": "no: ${x} #"})
+    events.head(4000).write_csv(tmp_path / "old.csv")
+    events.slice(4000).write_parquet(tmp_path / "new.parquet")
+    menu.rename({"item_id": "id"}).write_csv(tmp_path / "menu.csv")
+    return tmp_path
+
+
+@pytest.fixture
+def fresh(files):
+    return chronorec.init(files / "ws", [files / "old.csv", files / "new.parquet"]).workspace
+
+
+def test_init_says_what_it_chose_and_writes_it(files):
+    options = ["--items", "menu.csv", "--context-cols", "no: ${x} #", "--timezone", "Asia/Tokyo"]
+    done = cli("init", "ws", "--events", "old.csv", "new.parquet", *options, cwd=files)
+    data = Workspace.open(files / "ws").params().data
+    assert data.events == [str(files / "old.csv"), str(files / "new.parquet")]
+    assert (data.user_col, data.label_col, data.catalog_id_col) == ("CustomerID", "is_click", "id")
+    assert (data.context_cols, data.timezone) == (["no: ${x} #"], "Asia/Tokyo")
+    assert "250 users" in done.stdout
+    assert "CustomerID, item_id, timestamp" in done.stdout
+    assert "chronorec run -w ws" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["init", "ws", "--events", "gone.csv"], "gone.csv is not a file"),
+        (["init", "ws", "--events", "menu.csv"], "--user-col"),
+        (["init", "ws", "--events", "old.csv", "--timezone", "Mars"], "'Mars' is not a time zone"),
+        (["init", "ws", "--events", "old.csv", "--context-cols", "is_click"], "two roles"),
+        (["run"], "is not a ChronoRec workspace"),
+        (["recommend"], "Give one of"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_message_and_writes_nothing(files, arguments, message):
+    before = set(files.iterdir())
+    done = cli(*arguments, cwd=files, status=2)
+    assert message in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert set(files.iterdir()) == before
+
+
+def test_init_overwrites_nothing(files, fresh):
+    with pytest.raises(ChronoRecError, match="already a workspace"):
+        chronorec.init(fresh, files / "old.csv")
+    (files / "params.yaml").write_text("mine")
+    with pytest.raises(ChronoRecError, match=r"already holds params\.yaml"):
+        chronorec.init(files, files / "old.csv")
+    with pytest.raises(ChronoRecError, match="already a workspace"):
+        chronorec.init_simulated(fresh)
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"rankers": {"dte": {"widht": 8}}}, "rankers.dte.widht: unknown key"),
+        ({"rankers": {"dte": {"width": 30}}}, "multiple of heads"),
+        ({"rankers": {"dte": {"burst_entity": "shop"}}}, "not one of data.attribute_cols"),
+        ({"rankers": {"a; b": {}}}, "a variant's name"),
+        ({"generators": {"incumbent": {}}}, "kept for the champion"),
+        ({"generators": {}, "rankers": {}}, "nothing to train"),
+        ({"split": {"test_share": 0.9}}, "split.test_share"),
+    ],
+)
+def test_params_are_checked_before_any_work(fresh, sections, message):
+    edit_params(fresh, **sections)
+    with pytest.raises(ChronoRecError, match=message):
+        chronorec.run(fresh)
+    assert not (fresh / "artifacts").exists()
+
+
+def test_before_a_run_each_command_says_what_to_do(fresh):
+    with pytest.raises(ChronoRecError, match="chronorec run"):
+        chronorec.recommend(fresh, [{}])
+    with pytest.raises(ChronoRecError, match="no ranker version 3"):
+        chronorec.promote(fresh, "ranker", 3)
+    with pytest.raises(ChronoRecError, match=r"params\.yaml has: dte"):
+        chronorec.promote(fresh, "ranker", "other")
+    with pytest.raises(ChronoRecError, match="needs a reason"):
+        chronorec.promote(fresh, "ranker", "dte", force=True)
+    assert "Nothing has been trained" in cli("compare", "-w", fresh).stdout
+
+
+def test_the_graph_follows_the_release_unless_the_user_edited_it(fresh, monkeypatch, tmp_path):
+    workspace, newer = Workspace.open(fresh), shutil.copy(PACKAGED_GRAPH, tmp_path / "newer.yaml")
+    newer.write_text(newer.read_text() + "# newer\n")
+    monkeypatch.setattr("chronorec.flows.workspace.PACKAGED_GRAPH", newer)
+    workspace.install_graph()
+    assert workspace.graph_file.read_text().endswith("# newer\n")
+    workspace.graph_file.write_text("# mine\n")
+    workspace.install_graph()
+    assert workspace.graph_file.read_text() == "# mine\n"
+
+
+def test_a_newer_workspace_is_refused(fresh):
+    Workspace.open(fresh).remember(format=99)
+    with pytest.raises(ChronoRecError, match="Upgrade ChronoRec"):
+        chronorec.compare(fresh)

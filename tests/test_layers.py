@@ -1,0 +1,48 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+from support import REPOSITORY
+
+LAYERS = ["chronorec", "app", "flows", "registry", "components"]
+PLATFORM = {"prefect", "mlflow", "dvc", "sqlalchemy", "streamlit"}
+
+
+def imports_of(file):
+    """Absolute names, as installed."""
+    parts = file.relative_to(REPOSITORY).parts[:-1]
+    package = parts if parts[0] == "chronorec" else ("chronorec", *parts)
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = [*package[: len(package) - node.level + 1]] if node.level else []
+            module = base + (node.module.split(".") if node.module else [])
+            yield from ([*module, alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", LAYERS[1:])
+def test_imports_run_down_the_layers_only(layer):
+    names = [name for file in (REPOSITORY / layer).rglob("*.py") for name in imports_of(file)]
+    own = {name[1] for name in names if name[0] == "chronorec"}
+    assert layer in own
+    assert own <= set(LAYERS[LAYERS.index(layer) :])
+
+
+def loaded_by(code):
+    script = f"import sys\n{code}\nprint(*{{name.split('.')[0] for name in sys.modules}})"
+    return set(subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split())
+
+
+def test_components_need_no_platform():
+    files = sorted((REPOSITORY / "components").rglob("[a-z]*.py"))
+    assert not {name[0] for file in files for name in imports_of(file)} & PLATFORM
+    modules = [".".join(file.relative_to(REPOSITORY).with_suffix("").parts) for file in files]
+    loaded = loaded_by("\n".join(f"import chronorec.{module}" for module in modules))
+    assert "torch" in loaded
+    assert not loaded & PLATFORM
+
+
+def test_the_command_line_starts_without_heavy_imports():
+    assert not loaded_by("import chronorec.cli") & (PLATFORM | {"torch", "polars", "numpy"})
