@@ -44,7 +44,7 @@ class Predictor(ABC):
 
     def _answer(self, request: Request, items: list[ScoredItem]) -> Answer:
         answer = Answer(id=request.id, items=items, model_version=self.version)
-        named = dict.fromkeys(request.candidates or ())
+        named = request.candidates or ()
         if unknown := [item_id for item_id in named if item_id not in self.lookup.index]:
             answer["unknown_items"] = unknown
         return answer
@@ -83,7 +83,7 @@ class RankerPredictor(Predictor):
 
     def _answer_alike(self, requests: list[Request]) -> list[Answer]:
         queries = self.lookup.queries(requests, same_time=False)
-        lists = [list(dict.fromkeys(request.candidates or ())) for request in requests]
+        lists = [request.candidates or [] for request in requests]
         schema = self.model.network.schema
         columns = {
             column: [(r.context or {}).get(column.removeprefix(CONTEXT)) for r in requests]

@@ -6,7 +6,15 @@ from datetime import datetime
 from numbers import Integral
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+)
 
 from ..data.ids import WHOLE_NUMBER
 from ..data.times import LATEST_SECONDS
@@ -56,6 +64,9 @@ def _time(value: object) -> float | datetime:
 
 
 Id = Annotated[str, PlainValidator(_id)]
+Ids = Annotated[
+    list[Id], Field(max_length=MAX_CANDIDATES), AfterValidator(lambda ids: list(dict.fromkeys(ids)))
+]
 Time = Annotated[float | datetime, PlainValidator(_time)]
 
 
@@ -75,7 +86,7 @@ class Request(BaseModel):
     time: Time | None = None
     k: Annotated[int, Field(ge=1, le=MAX_K)] | None = None
     history: Annotated[list[HistoryEvent], Field(max_length=MAX_HISTORY)] | None = None
-    candidates: Annotated[list[Id], Field(min_length=1, max_length=MAX_CANDIDATES)] | None = None
+    candidates: Annotated[Ids, Field(min_length=1)] | None = None
     context: dict[str, Annotated[str | None, BeforeValidator(_category)]] | None = None
 
 

@@ -37,18 +37,22 @@ def embed_texts(texts: pl.Series, model: str, cache: Path) -> tuple[Floats, int]
 
 
 def _encode(texts: list[str], model: str) -> Floats:
-    from torch import set_num_threads
+    import torch
 
     encoder = _load(model)
-    # Every generator waits for this, so it takes all the cores and not one stage's share.
-    set_num_threads(usable_cores())
     batches = [texts[first : first + _BATCH] for first in range(0, len(texts), _BATCH)]
-    return np.concatenate(
-        [
-            encoder.encode(batch, batch_size=_BATCH, normalize_embeddings=True)
-            for batch in progress(batches, f"embedding {len(texts):,} texts")
-        ]
-    )
+    # Every generator waits for this, so it takes all the cores and not one stage's share.
+    share = torch.get_num_threads()
+    torch.set_num_threads(usable_cores())
+    try:
+        return np.concatenate(
+            [
+                encoder.encode(batch, batch_size=_BATCH, normalize_embeddings=True)
+                for batch in progress(batches, f"embedding {len(texts):,} texts")
+            ]
+        )
+    finally:
+        torch.set_num_threads(share)
 
 
 def _load(model: str) -> "SentenceTransformer":

@@ -1,6 +1,7 @@
 """Reading a CSV or Parquet file into a table, and naming a cell that is wrong."""
 
 import glob
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def read_table(path: Path, encoding: str = "utf-8") -> Table:
     """CSV cells stay text, so that ids such as 007 keep their spelling."""
     if not path.is_file():
         raise ChronoRecError(f"{path} is not a file. Give the path of a CSV or Parquet file.")
+    if not path.stat().st_size:
+        raise ChronoRecError(f"{path} has no data rows.")
     try:
         if path.suffix.lower() in _PARQUET_SUFFIXES:
             rows = pl.read_parquet(path, glob=False)
@@ -60,21 +63,23 @@ def read_table(path: Path, encoding: str = "utf-8") -> Table:
 
 
 def _read_csv(path: Path, encoding: str) -> pl.DataFrame:
+    query = """
+        FROM read_csv(?, encoding = ?, header = true, all_varchar = true,
+                      quote = '"', comment = '', hive_partitioning = false)
+    """
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        rows: pl.DataFrame = database.read_csv(
-            glob.escape(str(path)),
-            header=True,
-            all_varchar=True,
-            encoding=encoding,
-            quotechar='"',
-            comment="",
-            hive_partitioning=False,
-        ).pl()
+        rows: pl.DataFrame = database.sql(query, params=[glob.escape(str(path)), encoding]).pl()
+    # Where no separator splits every row evenly, DuckDB gives each line as one cell.
+    if rows.width == 1 and re.search(r"[,;|\t]", rows.columns[0]):
+        raise ChronoRecError(
+            f"{path} cannot be read: some row has more or fewer cells than the header. Look for a "
+            "line that is cut short, an unclosed quote, or a separator in unquoted text."
+        )
     return rows.select(pl.all().str.strip_chars().replace("", None))
 
 
 def _cause(error: Exception, encoding: str) -> str:
-    text = str(error)
-    if "unicode" in text.lower() or "encod" in text.lower().split("\n\n")[0]:
+    text = str(error).split("Possible")[0].split("\n\n")[0]
+    if re.search("unicode|encoded", text, re.IGNORECASE):
         return f"it is not {encoding} text. Pass --encoding, or set data.encoding in params.yaml."
-    return " ".join(text.split("\n\n")[0].split("Possible")[0].split())[:400]
+    return " ".join(text.split())[:400]

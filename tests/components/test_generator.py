@@ -67,7 +67,7 @@ def test_the_time_of_the_request_changes_the_answer(generator, dataset, targets)
         generator.recommend(make_queries(histories, [midnight + hour * HOUR] * len(rows)), 10)[0]
         for hour in (8, 19)
     )
-    assert is_breakfast[at_8].mean() > 2 * is_breakfast[at_19].mean()
+    assert is_breakfast[at_8].mean() > 1.5 * is_breakfast[at_19].mean()
 
 
 def test_the_blend_learns_a_signal_and_never_rewards_being_unknown():

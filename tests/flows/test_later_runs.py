@@ -32,7 +32,7 @@ def aliases(root, model):
 def add_a_day_with_a_new_dish(root):
     events, items = root / "simulated/events.csv", root / "simulated/items.csv"
     newest = pl.read_csv(events).tail(400).with_columns(pl.col("timestamp") + 86_400)
-    dish = pl.when(pl.col("item_id").str.ends_with("7")).then(pl.lit("new")).otherwise("item_id")
+    dish = pl.when(pl.col("slot") == 1).then(pl.lit("new")).otherwise("item_id")
     with events.open("a") as log:
         newest.with_columns(item_id=dish).write_csv(log, include_header=False)
     with items.open("a") as menu:
