@@ -8,6 +8,7 @@ from .components.quiet import quiet_libraries
 
 if TYPE_CHECKING:
     from .components.data.simulate import Simulation, simulate
+    from .flows.catalog import add_items, block, blocked, unblock
     from .flows.commands import promote, run
     from .flows.comparison import compare, history
     from .flows.create import init
@@ -19,6 +20,7 @@ quiet_libraries()
 # Imported on first use, so that importing a component does not load Prefect.
 _EXPORTS = {
     ".components.data.simulate": ("Simulation", "simulate"),
+    ".flows.catalog": ("add_items", "block", "blocked", "unblock"),
     ".flows.commands": ("promote", "run"),
     ".flows.comparison": ("compare", "history"),
     ".flows.create": ("init",),
@@ -28,6 +30,9 @@ _EXPORTS = {
 __all__ = [
     "ChronoRecError",
     "Simulation",
+    "add_items",
+    "block",
+    "blocked",
     "compare",
     "history",
     "init",
@@ -38,6 +43,7 @@ __all__ = [
     "recommend",
     "run",
     "simulate",
+    "unblock",
 ]
 
 

@@ -82,11 +82,16 @@ def init(
 
 
 @app.command()
-def run(workspace: WorkspaceOption = Path()) -> None:
+def run(
+    workspace: WorkspaceOption = Path(),
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="Also evaluate chronoid or chronoid-ablations.")
+    ] = None,
+) -> None:
     """Train, evaluate, register and promote. Only what has changed is done again."""
     from .app.terminal import commands
 
-    commands.run(workspace)
+    commands.run(workspace, preset)
 
 
 @app.command()
@@ -148,6 +153,47 @@ def rank(
     from .app.terminal import answers
 
     answers.answer_file(workspace, "ranker", requests, out, version)
+
+
+catalog_app = typer.Typer(no_args_is_help=True, help="Add and block items between runs.")
+app.add_typer(catalog_app, name="catalog")
+ItemIds = Annotated[list[str], Argument(metavar="ITEM...")]
+
+
+@catalog_app.command()
+def add(file: Path, workspace: WorkspaceOption = Path()) -> None:
+    """Give the champions a catalogue file's new items, with no training."""
+    from .app.terminal import catalog
+
+    catalog.add(workspace, file)
+
+
+@catalog_app.command()
+def block(
+    items: ItemIds,
+    workspace: WorkspaceOption = Path(),
+    reason: Annotated[str, Option(help="Kept in the ledger.")] = "",
+) -> None:
+    """Keep items out of every answer, from every version."""
+    from .app.terminal import catalog
+
+    catalog.block(workspace, items, reason)
+
+
+@catalog_app.command()
+def unblock(items: ItemIds, workspace: WorkspaceOption = Path()) -> None:
+    """Let blocked items be given again."""
+    from .app.terminal import catalog
+
+    catalog.unblock(workspace, items)
+
+
+@catalog_app.command()
+def blocked(workspace: WorkspaceOption = Path(), as_json: Json = False) -> None:
+    """List the blocked items."""
+    from .app.terminal import catalog
+
+    catalog.blocked(workspace, as_json)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from .workspace import PathName, Workspace
 
 class Standings(BaseModel):
     variants: list[Trial]
-    """Those of the last run, best on validation first. All have the same test data."""
+    """Those that were evaluated on the last run's test data, best on validation first."""
     versions: list[Version]
     aliases: dict[str, int | None]
     """The version numbers of the champion, the previous one and the challenger."""

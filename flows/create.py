@@ -26,7 +26,16 @@ _HEADER = (
 _DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
 _NOT_FOR_GIT = "/.chronorec/\n/.dvc/cache/\n/.dvc/tmp/\n/artifacts/\n/mlartifacts/\n/*.db*\n"
 # Everything that a workspace writes. DVC would delete a user's own `artifacts/ingest`.
-_OWN_NAMES = ("params.yaml", "dvc.yaml", "dvc.lock", ".dvc", "artifacts", "ledger.db", "mlflow.db")
+_OWN_NAMES = (
+    "params.yaml",
+    "dvc.yaml",
+    "dvc.lock",
+    ".dvc",
+    "artifacts",
+    "added-items",
+    "ledger.db",
+    "mlflow.db",
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,7 @@ def init(
     (workspace.root / ".dvc").mkdir()
     write_text(workspace.root / ".dvc" / "config", _DVC_CONFIG)
     write_text(workspace.params_file, _HEADER + commented_yaml(params))
-    write_text(workspace.incumbents_file, to_yaml({"generators": {}, "rankers": {}}))
+    write_text(workspace.extra_variants_file, to_yaml({"generators": {}, "rankers": {}}))
     with (workspace.root / ".gitignore").open("a", encoding="utf-8") as ignored:
         ignored.write(f"\n# ChronoRec's stores hold users' events.\n{_NOT_FOR_GIT}")
     workspace.install_graph()

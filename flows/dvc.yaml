@@ -3,8 +3,8 @@
 # `plan` checks params.yaml and writes artifacts/plan.yaml: the settings with their defaults, and
 # hashes of the source files and of each stage's code. Every other stage depends on its own part.
 vars:
-  # Adds the variant `incumbent` when the champion's settings are no longer in params.yaml.
-  - .chronorec/incumbents.yaml
+  # A preset's variants, and `incumbent` when the champion's settings have left params.yaml.
+  - .chronorec/extra-variants.yaml
 
 stages:
   plan:
@@ -25,7 +25,7 @@ stages:
     cmd: python -P -m chronorec.flows.stage split
     deps: [artifacts/ingest]
     params:
-      - artifacts/plan.yaml: [split, data.timezone, data.label_col, code.data]
+      - artifacts/plan.yaml: [split, data.timezone, data.label_col, data.tie_order, code.data]
     outs: [artifacts/split/known, artifacts/split/all]
     metrics: [artifacts/reports/split.json]
 
@@ -92,7 +92,7 @@ stages:
     foreach: ${generators}
     do:
       cmd: python -P -m chronorec.flows.stage refresh_generator ${key}
-      deps: [artifacts/split/all, "artifacts/generator/${key}"]
+      deps: [artifacts/split/all, artifacts/embed, "artifacts/generator/${key}"]
       params:
         - artifacts/plan.yaml: [seed, code.generator, code.bundle]
       outs: ["artifacts/refresh_generator/${key}"]

@@ -1,5 +1,6 @@
 """The plan: everything that the stages depend on, in one file whose parts DVC compares."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,10 +16,13 @@ from ..components.settings import Settings
 from .params import INCUMBENT, Params, read_yaml, to_yaml
 from .workspace import Workspace
 
+Variants = Mapping[Kind, Mapping[str, dict[str, Any]]]
+"""Settings, by model and by variant."""
+
 # What each group of stages runs, beyond the code that all share.
 _CODE = {
     "data": [],
-    "codebook": ["codebook"],
+    "codebook": ["codebook", "training"],
     "generator": ["codebook", "generator", "training"],
     "ranker": ["ranker", "training"],
     "evaluation": ["evaluation"],
@@ -40,9 +44,9 @@ class Plan(Settings):
     """Hashes, since a path into site-packages would tie dvc.lock to one machine."""
 
     @classmethod
-    def of(cls, params: Params, root: Path) -> Self:
+    def of(cls, params: Params, workspace: Workspace) -> Self:
         names = [*params.data.events, *filter(None, [params.data.items])]
-        files = [root / name for name in names]
+        files = [workspace.root / name for name in names] + workspace.added_item_files()
         if missing := [file for file in files if not file.is_file()]:
             raise ChronoRecError(
                 f"{missing[0]} is not a file. Put it back, or change its path in params.yaml."
@@ -66,24 +70,28 @@ class Plan(Settings):
 
 
 def write_plan(workspace: Workspace) -> None:
-    plan = Plan.of(workspace.params(), workspace.root).model_dump(mode="json")
-    for section, variants in read_yaml(workspace.incumbents_file).items():
+    plan = Plan.of(workspace.params(), workspace).model_dump(mode="json")
+    for section, variants in read_yaml(workspace.extra_variants_file).items():
         plan[section] |= variants
     workspace.plan_file.parent.mkdir(exist_ok=True)
     write_text(workspace.plan_file, to_yaml(plan))
 
 
-def write_incumbents(workspace: Workspace, plan: Plan) -> None:
-    """Add the champion's settings as a variant, where the gate will need them on new data."""
-    sections: dict[str, dict[str, object]] = {}
+def write_extra_variants(workspace: Workspace, plan: Plan, extra: Variants) -> None:
+    """Add them to the graph, and the champion's settings where the gate will need them afresh."""
+    sections = {}
     for model in KINDS:
-        champion, variants = workspace.ledger.champion(model), plan.variants(model)
-        sections[f"{model}s"] = {}
-        if champion is None or not variants or champion.trial.settings in variants.values():
-            continue
-        if champion.trial.inputs_hash != plan.inputs_hash(model):
-            sections[f"{model}s"][INCUMBENT] = champion.trial.settings
-    write_text(workspace.incumbents_file, to_yaml(sections))
+        champion, added = workspace.ledger.champion(model), dict(extra.get(model, {}))
+        variants = plan.variants(model)
+        if (
+            champion
+            and (variants or added)
+            and champion.trial.settings not in variants.values()
+            and champion.trial.inputs_hash != plan.inputs_hash(model)
+        ):
+            added[INCUMBENT] = champion.trial.settings
+        sections[f"{model}s"] = added
+    write_text(workspace.extra_variants_file, to_yaml(sections))
 
 
 def _code_hashes() -> dict[str, str]:

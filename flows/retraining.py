@@ -16,7 +16,7 @@ from ..registry.records import Decision, Trial, Version
 from ..registry.tracking import track_stages, track_trial
 from ..registry.versions import fingerprint_of, mirror_aliases, register
 from .outcome import RunOutcome
-from .params import INCUMBENT
+from .params import Params, read_yaml
 from .pipeline import open_pipeline
 from .plan import Plan
 from .scheduler import Scheduler
@@ -32,7 +32,12 @@ def retrain(root: Path) -> RunOutcome:
     """
     with _start(Workspace(root)) as run:
         trials = run.evaluate(*KINDS)
-        chosen = [_best_on_validation(of_model) for of_model in trials.values() if of_model]
+        own = {"generator": run.params.generators, "ranker": run.params.rankers}
+        chosen = [
+            max(contenders, key=lambda trial: trial.report.gain(trial.report.validation))
+            for model in KINDS
+            if (contenders := [trial for trial in trials[model] if trial.variant in own[model]])
+        ]
         run.scheduler.bring_up_to_date(*map(_refresh_stage, chosen))
         for best in chosen:
             champion = run.ledger.champion(best.model)
@@ -57,11 +62,6 @@ def promote_variant(
     return run.outcome
 
 
-def _best_on_validation(trials: list[Trial]) -> Trial:
-    contenders = (trial for trial in trials if trial.variant != INCUMBENT)
-    return max(contenders, key=lambda trial: trial.report.gain(trial.report.validation))
-
-
 def _refresh_stage(trial: Trial) -> str:
     return f"refresh_{trial.model}@{trial.variant}"
 
@@ -69,17 +69,21 @@ def _refresh_stage(trial: Trial) -> str:
 @contextmanager
 def _start(workspace: Workspace) -> Iterator["_Run"]:
     params, cores = workspace.params(), usable_cores()
-    workers = params.workers or min(cores, len(params.generators) + len(params.rankers))
+    extra = read_yaml(workspace.extra_variants_file).values()
+    workers = params.workers or min(
+        cores, sum(map(len, [params.generators, params.rankers, *extra]))
+    )
     # Fixed for the whole run: a thread count that followed the load would change the rounding.
     with open_pipeline(workspace, threads=max(1, cores // workers)) as pipeline:
-        run = _Run(workspace, Scheduler(pipeline, workers))
+        run = _Run(workspace, params, Scheduler(pipeline, workers))
         yield run
     mirror_aliases(run.store, run.ledger)
 
 
 class _Run:
-    def __init__(self, workspace: Workspace, scheduler: Scheduler) -> None:
+    def __init__(self, workspace: Workspace, params: Params, scheduler: Scheduler) -> None:
         self.workspace, self.ledger, self.scheduler = workspace, workspace.ledger, scheduler
+        self.params = params
         self.store = MlflowStore(workspace.root)
         self.started = datetime.now(UTC)
         self.outcome = RunOutcome(ran=scheduler.ran)
@@ -113,7 +117,7 @@ class _Run:
 
 @task(name="gate", task_run_name="gate {version.model} {version.number}", cache_policy=NO_CACHE)
 def _gate(run: _Run, version: Version, reason: str | None, force: bool) -> Decision:
-    settings, root = run.workspace.params().gate, run.workspace.root
+    settings, root = run.params.gate, run.workspace.root
     decision = consider(version, run.ledger, settings, root, reason=reason, force=force)
     mirror_aliases(run.store, run.ledger)
     run.outcome.decisions.append(decision)

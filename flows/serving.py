@@ -20,7 +20,7 @@ def load(workspace: PathName, model: Kind, version: int | None = None) -> "Predi
 
     from ..components.answering.predictor import load_predictor
 
-    return load_predictor(opened.root / chosen.location, chosen.number)
+    return load_predictor(opened.root / chosen.location, chosen.number, opened.blocklist.ids)
 
 
 def recommend(workspace: PathName, requests: "Iterable[RequestLike]") -> "list[Answer]":

@@ -8,11 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from ..components.answering.bundle import write_bundle
-from ..components.arrays import Floats
 from ..components.data.dataset import Dataset
 from ..components.data.times import to_iso
 from ..components.evaluation.bootstrap import UserScores
@@ -22,6 +20,7 @@ from .plan import Plan
 from .workspace import Workspace
 
 if TYPE_CHECKING:
+    from ..components.codebook.content import Content
     from ..components.training.loop import Epoch
 
 Facts = dict[str, Any]
@@ -41,8 +40,10 @@ class Stage:
         known = self.dataset("known")
         return known.before(known.info.validation_start)
 
-    def vectors(self) -> Floats:
-        return np.asarray(np.load(self.workspace.output("embed") / "vectors.npy"))
+    def content(self) -> "Content":
+        from ..components.codebook.content import Content
+
+        return Content.load(self.workspace.output("embed"))
 
     def made_by(self, stage: str) -> Path:
         return self.workspace.output(f"{stage}@{self.variant}")
@@ -51,7 +52,8 @@ class Stage:
 def ingest(stage: Stage) -> Facts:
     from ..components.data.ingest import ingest
 
-    log = ingest(stage.plan.data, stage.workspace.root, stage.plan.seed)
+    workspace = stage.workspace
+    log = ingest(stage.plan.data, workspace.root, stage.plan.seed, workspace.added_item_files())
     log.events.rechunk().write_parquet(stage.out / "events.parquet")
     log.catalog.rechunk().write_parquet(stage.out / "catalog.parquet")
     return log.summary()
@@ -74,31 +76,33 @@ def split(stage: Stage) -> Facts:
 
 
 def embed(stage: Stage) -> Facts:
-    from ..components.codebook.vectors import item_vectors
+    from ..components.codebook.content import describe_items
 
-    cache = stage.workspace.private / "text-vectors"
-    vectors, n_new = item_vectors(stage.training_window(), stage.plan.embed, cache)
-    np.save(stage.out / "vectors.npy", vectors)
+    train, cache = stage.training_window(), stage.workspace.text_cache
+    content, describer, n_new = describe_items(train, stage.plan.embed, cache)
+    content.save(stage.out)
+    describer.save(stage.out)
     return {"new_texts": n_new}
 
 
 def codebook(stage: Stage) -> Facts:
-    from ..components.codebook.codebook import Codebook
+    from ..components.codebook.training import fit_codebook
 
-    settings, vectors = stage.plan.generators[stage.variant].codebook, stage.vectors()
-    fitted = Codebook.fit(stage.training_window(), vectors, settings, stage.plan.seed)
+    settings, vectors = stage.plan.generators[stage.variant].codebook, stage.content().vectors
+    fitted, health = fit_codebook(stage.training_window(), vectors, settings, stage.plan.seed)
     fitted.save(stage.out)
-    return fitted.health(vectors)
+    return health.model_dump()
 
 
 def generator(stage: Stage) -> Facts:
     from ..components.codebook.codebook import Codebook
     from ..components.generator.training import train_generator
 
+    content = stage.content()
     model, curve = train_generator(
         stage.dataset("known"),
-        stage.vectors(),
-        Codebook.load(stage.made_by("codebook")),
+        content,
+        Codebook.load(stage.made_by("codebook"), text_width=content.vectors.shape[1]),
         stage.plan.generators[stage.variant],
         stage.plan.seed,
     )
@@ -132,6 +136,7 @@ def evaluate_ranker(stage: Stage) -> Facts:
 
 
 def refresh_generator(stage: Stage) -> Facts:
+    from ..components.codebook.content import Describer
     from ..components.generator.model import Generator
     from ..components.generator.training import refresh_generator
 
@@ -140,6 +145,7 @@ def refresh_generator(stage: Stage) -> Facts:
         Generator.load(stage.made_by("generator")), data, stage.plan.seed
     )
     model.save(stage.out)
+    Describer.load(stage.workspace.output("embed")).save(stage.out)
     write_bundle(stage.out, "generator", data)
     return _curve(curve)
 

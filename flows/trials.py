@@ -2,6 +2,7 @@
 
 from importlib import metadata
 
+from ..components.codebook.health import Health
 from ..components.evaluation.report import Report
 from ..components.files import digest, digest_files
 from ..components.kinds import Kind
@@ -14,6 +15,7 @@ def read_trial(workspace: Workspace, plan: Plan, model: Kind, variant: str) -> t
     """The trial, and its test users' scores."""
     evaluation = workspace.output(f"evaluate_{model}@{variant}")
     test_data = digest_files(workspace.output("split") / "all")
+    has_ids = model == "generator" and plan.generators[variant].uses_ids
     trial = Trial(
         model=model,
         variant=variant,
@@ -25,5 +27,6 @@ def read_trial(workspace: Workspace, plan: Plan, model: Kind, variant: str) -> t
         inputs_hash=plan.inputs_hash(model),
         code_version=f"{metadata.version('chronorec')}+{plan.code[model]}",
         report=Report.model_validate_json((evaluation / "report.json").read_bytes()),
+        codebook=Health(**workspace.report(f"codebook@{variant}")) if has_ids else None,
     )
     return trial, (evaluation / "user_scores.bin").read_bytes()

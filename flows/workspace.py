@@ -13,10 +13,12 @@ from filelock import FileLock, Timeout
 
 from ..components.errors import ChronoRecError
 from ..components.files import digest_files, write_text
+from ..registry.locations import LEDGER, follow_move
 from .activity import Activity
 from .params import Params, read_yaml, validate_params
 
 if TYPE_CHECKING:
+    from ..registry.blocklist import Blocklist
     from ..registry.ledger import Ledger
 
 FORMAT = 1
@@ -30,8 +32,6 @@ class Workspace:
 
     @classmethod
     def open(cls, folder: PathName) -> Self:
-        from ..registry.locations import follow_move
-
         workspace = cls(Path(folder).resolve())
         if not workspace.exists():
             raise ChronoRecError(
@@ -59,8 +59,8 @@ class Workspace:
         return self.root / ".chronorec"
 
     @property
-    def incumbents_file(self) -> Path:
-        return self.private / "incumbents.yaml"
+    def extra_variants_file(self) -> Path:
+        return self.private / "extra-variants.yaml"
 
     @property
     def activity(self) -> Activity:
@@ -69,6 +69,18 @@ class Workspace:
     @property
     def plan_file(self) -> Path:
         return self.output("plan.yaml")
+
+    @property
+    def text_cache(self) -> Path:
+        return self.private / "text-vectors"
+
+    @property
+    def added_items(self) -> Path:
+        return self.root / "added-items"
+
+    def added_item_files(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self.added_items.glob("[0-9]*"))
 
     def output(self, stage: str) -> Path:
         """The folder of a stage such as `embed` or `ranker@dte`."""
@@ -87,7 +99,13 @@ class Workspace:
     def ledger(self) -> "Ledger":
         from ..registry.ledger import Ledger
 
-        return Ledger(self.root / "ledger.db")
+        return Ledger(self.root / LEDGER)
+
+    @cached_property
+    def blocklist(self) -> "Blocklist":
+        from ..registry.blocklist import Blocklist
+
+        return Blocklist(self.root / LEDGER)
 
     def exists(self) -> bool:
         return (self.private / "workspace.json").exists()

@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import sessionmaker
 
 from ..components.errors import ChronoRecError
@@ -35,14 +35,12 @@ class Ledger:
             )
 
     def latest_trials(self, model: Kind) -> list[Trial]:
-        """Those of the model's last run."""
-        of_model = TrialRow.model == model
-        last_run = select(func.max(TrialRow.last_run_at)).where(of_model).scalar_subquery()
+        """Each variant's newest trial on the test data of the model's last run."""
+        query = select(TrialRow.record).filter_by(model=model).order_by(TrialRow.last_run_at.desc())
         with self._session() as session:
-            found = session.scalars(
-                select(TrialRow.record).where(of_model, TrialRow.last_run_at == last_run)
-            )
-            return sorted(map(Trial.model_validate, found), key=lambda trial: trial.variant)
+            newest = session.scalar(query.limit(1))
+        beside = self.trials_beside(Trial.model_validate(newest)) if newest else []
+        return list({trial.variant: trial for trial in reversed(beside)}.values())
 
     def trials_beside(self, trial: Trial) -> list[Trial]:
         """The model's trials on the same test data, most recently run first."""

@@ -1,13 +1,9 @@
-"""Where MLflow keeps a workspace's records, and repairing those paths after a move."""
+"""Where a workspace's stores are, and repairing MLflow's paths after a move."""
 
 from pathlib import Path
 
-from sqlalchemy import inspect, text
-
-from .database import sqlite_engine
-
 EXPERIMENT = "chronorec"
-DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"
+DATABASE, ARTIFACTS, LEDGER = "mlflow.db", "mlartifacts", "ledger.db"
 
 _PATH_COLUMNS = (
     ("experiments", "artifact_location"),
@@ -18,6 +14,8 @@ _PATH_COLUMNS = (
 
 
 def tracking_uri(root: Path) -> str:
+    from .database import sqlite_engine
+
     return str(sqlite_engine(root / DATABASE).url)
 
 
@@ -27,6 +25,11 @@ def artifact_uri(root: Path) -> str:
 
 def follow_move(root: Path) -> None:
     """MLflow stores absolute paths. Point them at this folder if it was moved or copied."""
+    # Late, because every stage imports this module and none needs SQLAlchemy.
+    from sqlalchemy import inspect, text
+
+    from .database import sqlite_engine
+
     if not (root / DATABASE).exists():
         return
     with sqlite_engine(root / DATABASE).begin() as connection:

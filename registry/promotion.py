@@ -1,14 +1,12 @@
 """Putting a version through the gate, and recording the decision."""
 
-import getpass
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from .gate import ANSWERS, judge
 from .ledger import Ledger
-from .records import Decision, Version
+from .records import Decision, Version, current_user
 from .settings import GateSettings
 
 
@@ -38,17 +36,10 @@ def consider(
         version=version.number,
         previous=champion.number if champion else None,
         outcome=outcome,
-        who=_who(),
+        who=current_user(),
         at=datetime.now(UTC),
         reason=why,
         evidence=evidence,
     )
     ledger.decide(decision)
     return decision
-
-
-def _who() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return f"uid {os.getuid()}"

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..components.answering.request import Answer
+from .blocklist import Blocklist
+from .locations import ARTIFACTS, LEDGER
 
 if TYPE_CHECKING:
     from ..components.answering.predictor import Predictor
@@ -35,4 +37,8 @@ def _load_pyfunc(data_path: str) -> PyfuncModel:
     # The number is given at registration, so its file lies beside MLflow's own.
     record = bundle.parents[1] / VERSION_FILE
     number = json.loads(record.read_bytes())["number"] if record.exists() else None
+    # A version that is loaded from its workspace follows that workspace's blocked items.
+    for folder in bundle.resolve().parents:
+        if folder.name == ARTIFACTS and (ledger := folder.with_name(LEDGER)).exists():
+            return PyfuncModel(load_predictor(bundle, number, Blocklist(ledger).ids))
     return PyfuncModel(load_predictor(bundle, number))

@@ -1,10 +1,13 @@
 """What the ledger holds."""
 
+import getpass
+import os
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from ..components.codebook.health import Health
 from ..components.evaluation.report import MODEL, Estimate, Report
 from ..components.files import digest
 from ..components.kinds import Kind
@@ -25,6 +28,7 @@ class Trial(BaseModel):
     """Of the source files, the shared settings and the code: all but the variant's settings."""
     code_version: str
     report: Report
+    codebook: Health | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -69,3 +73,19 @@ class Decision(BaseModel):
     at: datetime
     reason: str
     evidence: list[Check]
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    item_id: str
+    who: str
+    at: datetime
+    reason: str
+
+
+def current_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"

@@ -74,3 +74,12 @@ class DecisionRow(Base):
     evidence: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
     mirrored: Mapped[bool] = mapped_column(default=False)
     """Whether MLflow's aliases have caught up with it."""
+
+
+class BlockRow(Base):
+    __tablename__ = "blocks"
+
+    item_id: Mapped[str] = mapped_column(primary_key=True)
+    who: Mapped[str]
+    at: Mapped[datetime] = mapped_column(UtcDateTime)
+    reason: Mapped[str]

@@ -76,5 +76,7 @@ def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
     for name, value in tree.items():
         if isinstance(value, Mapping):
             yield from _flatten(value, f"{prefix}{name}.")
+        elif isinstance(value, list) and all(isinstance(part, float) for part in value):
+            yield from ((f"{prefix}{name}.{n}", part) for n, part in enumerate(value, start=1))
         else:
             yield prefix + name, value

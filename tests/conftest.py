@@ -7,15 +7,13 @@ for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW
 
 import pytest
 from chronorec.components.answering.bundle import write_bundle
-from chronorec.components.codebook.codebook import Codebook
+from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
-from chronorec.components.codebook.vectors import item_vectors
-from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.training import refresh_generator, train_generator
+from chronorec.components.generator.training import refresh_generator
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
 from hypothesis import settings
-from support import SIMULATION, TINY_GENERATOR, TINY_RANKER, make_dataset
+from support import SIMULATION, TINY_RANKER, make_dataset, make_generator
 
 import chronorec
 
@@ -44,16 +42,24 @@ def train(dataset):
 
 
 @pytest.fixture(scope="session")
-def vectors(train, tmp_path_factory):
+def described(train, tmp_path_factory):
     """From the real text model, which this downloads if need be."""
-    return item_vectors(train, EmbedSettings(), tmp_path_factory.mktemp("texts"))[0]
+    return describe_items(train, EmbedSettings(), tmp_path_factory.mktemp("texts"))
 
 
 @pytest.fixture(scope="session")
-def generator(dataset, train, vectors):
-    settings = GeneratorSettings(**TINY_GENERATOR)
-    codebook = Codebook.fit(train, vectors, settings.codebook, seed=0)
-    return train_generator(dataset, vectors, codebook, settings, seed=0)[0]
+def content(described):
+    return described[0]
+
+
+@pytest.fixture(scope="session")
+def vectors(content):
+    return content.vectors
+
+
+@pytest.fixture(scope="session")
+def generator(dataset, content):
+    return make_generator(dataset, content)
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +68,7 @@ def ranker(dataset):
 
 
 @pytest.fixture(scope="session")
-def bundles(dataset, generator, ranker, tmp_path_factory):
+def bundles(dataset, described, generator, ranker, tmp_path_factory):
     """The folders of both models, refreshed and ready to answer."""
     folders = {}
     for kind, model in (
@@ -72,4 +78,5 @@ def bundles(dataset, generator, ranker, tmp_path_factory):
         folders[kind] = tmp_path_factory.mktemp(kind)
         model.save(folders[kind])
         write_bundle(folders[kind], kind, dataset)
+    described[1].save(folders["generator"])
     return folders

@@ -5,11 +5,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from chronorec.components.codebook.training import fit_codebook
 from chronorec.components.data.histories import Events, Queries
 from chronorec.components.data.ingest import ingest
 from chronorec.components.data.settings import DataSettings, SplitSettings
 from chronorec.components.data.split import split_global_time
 from chronorec.components.data.times import HOUR
+from chronorec.components.generator.settings import GeneratorSettings
+from chronorec.components.generator.training import train_generator
 from chronorec.flows.params import read_yaml, to_yaml
 
 import chronorec
@@ -17,7 +20,14 @@ import chronorec
 REPOSITORY = Path(__file__).parents[1]
 CHRONOREC = Path(sys.executable).with_name("chronorec")
 SIMULATION = chronorec.Simulation(users=250, shops=20, dishes_per_shop=6, days=21)
-TINY_GENERATOR = {"width": 32, "history": 8, "max_epochs": 4, "beam": 20, "refresh_epochs": 1}
+TINY_GENERATOR = {
+    "width": 32,
+    "blocks": 1,
+    "history": 8,
+    "max_epochs": 4,
+    "beam": 20,
+    "refresh_epochs": 1,
+}
 TINY_RANKER = {"width": 16, "heads": 2, "history": 20, "max_epochs": 3, "refresh_epochs": 1}
 COLUMNS = {"user_col": "user_id", "item_col": "item_id", "time_col": "timestamp"}
 
@@ -30,6 +40,13 @@ def make_dataset(folder, events, items=None, split=None, **data):
     settings = DataSettings(events=["events.parquet"], **COLUMNS, **data)
     log = ingest(settings, folder)
     return split_global_time(log.events, log.catalog, settings, SplitSettings(**split or {}))
+
+
+def make_generator(data, content, **changes):
+    settings = GeneratorSettings(**TINY_GENERATOR | changes)
+    train = data.before(data.info.validation_start)
+    codebook, _ = fit_codebook(train, content.vectors, settings.codebook, seed=0)
+    return train_generator(data, content, codebook, settings, seed=0)[0]
 
 
 def make_queries(histories, times):

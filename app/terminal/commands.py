@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from ...components.errors import ChronoRecError
-from ...components.kinds import Kind
+from ...components.kinds import KINDS, Kind
 from ...flows import comparison
+from ...flows.params import INCUMBENT
+from ...flows.presets import PRESETS
+from ...flows.workspace import Workspace
 from ...registry.records import Decision
 from . import results
 from .console import command, say
@@ -42,8 +45,8 @@ def init(
     say(f"The settings are in {folder / 'params.yaml'}. Next: {command('run', folder)}")
 
 
-def run(workspace: Path) -> None:
-    _run(workspace)
+def run(workspace: Path, preset: str | None) -> None:
+    _run(workspace, preset)
     _say_what_next(workspace)
 
 
@@ -67,7 +70,8 @@ def compare(workspace: Path, as_json: bool) -> None:
         say(f"Nothing has been trained yet. Next: {command('run', workspace)}")
     else:
         for model, one in standings.items():
-            results.show_variants(model, one, in_full=True)
+            results.show_variants(model, one.variants, in_full=True)
+            results.show_codebooks(one)
             results.show_versions(model, one)
 
 
@@ -95,13 +99,18 @@ def history(workspace: Path, as_json: bool) -> None:
         results.show_history(decisions)
 
 
-def _run(workspace: Path) -> None:
+def _run(workspace: Path, preset: str | None = None) -> None:
     from ...flows.commands import run
 
     with showing_steps(workspace):
-        outcome = run(workspace)
-    for model, standings in comparison.compare(workspace).items():
-        results.show_variants(model, standings, in_full=False)
+        outcome = run(workspace, preset)
+    standings, params = comparison.compare(workspace), Workspace.open(workspace).params()
+    by_name = {trial.variant: trial for trial in standings["generator"].variants}
+    for title, names in PRESETS.get(preset or "", {}).items():
+        results.show_paper_table(title, [by_name[name] for name in names])
+    for model, own in zip(KINDS, (params.generators, params.rankers), strict=True):
+        shown = [one for one in standings[model].variants if one.variant in {*own, INCUMBENT}]
+        results.show_variants(model, shown, in_full=False)
     say()
     if not (outcome.ran or outcome.registered or outcome.decisions):
         say("Nothing has changed, so nothing was trained or registered.")

@@ -17,7 +17,7 @@ def showing_progress(activity: Activity) -> Iterator[None]:
         table = Table.grid(padding=(0, 1))
         for stage, (description, share) in activity.running().items():
             bar = ProgressBar(None if share is None else 1, share or 0, width=24)
-            table.add_row(f"  {stage:<26}", bar, description)
+            table.add_row(f"  {stage:<30}", bar, description)
         if not table.rows:
             table.add_row(" ", ProgressBar(None, width=24))
         return table

@@ -3,7 +3,7 @@
 from ...components.evaluation.report import MODEL, Estimate
 from ...components.kinds import Kind
 from ...flows.comparison import Standings
-from ...registry.records import Decision
+from ...registry.records import Decision, Trial
 from .console import say, show_table
 
 _SHOWN: dict[Kind, tuple[str, ...]] = {
@@ -13,10 +13,10 @@ _SHOWN: dict[Kind, tuple[str, ...]] = {
 _SLICES = ("warm", "cold", "zero-gap", "later", "repeat")
 
 
-def show_variants(model: Kind, standings: Standings, *, in_full: bool) -> None:
-    if not standings.variants:
+def show_variants(model: Kind, trials: list[Trial], *, in_full: bool) -> None:
+    if not trials:
         return
-    first = standings.variants[0]
+    first = trials[0]
     report, data = first.report, "simulated " * first.simulated
     say()
     say(
@@ -24,10 +24,10 @@ def show_variants(model: Kind, standings: Standings, *, in_full: bool) -> None:
         f"{report.users:,} users, with 95% intervals",
         "bold",
     )
-    rows = {trial.variant: trial.report.test[MODEL] for trial in standings.variants}
+    rows = {trial.variant: trial.report.test[MODEL] for trial in trials}
     rows |= {f"({name})": row for name, row in report.test.items() if name != MODEL}
     others = [metric for metric in _SHOWN[model] if metric in report.test[MODEL]]
-    validation = {t.variant: _number(model, t.report.validation) for t in standings.variants}
+    validation = {t.variant: _number(model, t.report.validation) for t in trials}
     show_table(
         ["", _heading(report.primary), *map(_heading, others), *["validation"] * in_full],
         (
@@ -39,7 +39,7 @@ def show_variants(model: Kind, standings: Standings, *, in_full: bool) -> None:
             ]
             for name, row in rows.items()
         ),
-        bold=len(standings.variants),
+        bold=len(trials),
     )
     if in_full and (parts := [part for part in _SLICES if part in report.targets]):
         say()
@@ -49,10 +49,45 @@ def show_variants(model: Kind, standings: Standings, *, in_full: bool) -> None:
                 [name, *(_number(model, row[f"hr@10 {part}"].value) for part in parts)]
                 for name, row in rows.items()
             ),
-            bold=len(standings.variants),
+            bold=len(trials),
         )
     for note in report.notes:
         say(note)
+
+
+def show_paper_table(title: str, trials: list[Trial]) -> None:
+    metrics = [f"{metric}@{k}" for k in (3, 5, 10) for metric in ("hr", "ndcg")]
+    say()
+    say(f"{title}, in %, on the {'simulated ' * trials[0].simulated}test window", "bold")
+    rows = []
+    for trial in trials:
+        found = [trial.report.test[MODEL][metric] for metric in metrics]
+        cells = (f"{100 * one.value:.1f} ±{50 * (one.high - one.low):.1f}" for one in found)
+        rows.append([trial.variant, *cells])
+    show_table(["", *map(_heading, metrics)], rows)
+
+
+def show_codebooks(standings: Standings) -> None:
+    def each(figures: list[float], form: str) -> str:
+        return " ".join(format(figure, form) for figure in figures)
+
+    rows = [
+        [
+            trial.variant,
+            f"{min(health.usage):.0%}",
+            each(health.perplexity, ".0f"),
+            f"{health.id_collisions:.0%}",
+            f"{health.reconstruction_error:.0%}",
+            each(health.time_dependence, ".0%"),
+        ]
+        for trial in standings.variants
+        if (health := trial.codebook)
+    ]
+    if rows:
+        say()
+        show_table(
+            ["codebook", "in use", "perplexity", "collisions", "lost", "moved by time"], rows
+        )
 
 
 def show_versions(model: Kind, standings: Standings) -> None:

@@ -10,6 +10,8 @@ from ...flows.workspace import Workspace
 from .console import say
 from .live import showing_progress
 
+_NAME_WIDTH = 30
+
 
 @contextmanager
 def showing_steps(workspace: Path) -> Iterator[None]:
@@ -39,9 +41,9 @@ class _StepHandler(logging.Handler):
             return
         stage, seconds, facts = vars(record)["step"]
         if facts is None:
-            say(f"  {stage:<26} unchanged", "dim")
+            say(f"  {stage:<{_NAME_WIDTH}} unchanged", "dim")
         else:
-            say(f"  {stage:<26} {seconds:5.1f} s  {_summary(facts)}".rstrip())
+            say(f"  {stage:<{_NAME_WIDTH}} {seconds:5.1f} s  {_summary(facts)}".rstrip())
 
 
 def _summary(facts: dict[str, Any]) -> str:
@@ -52,8 +54,8 @@ def _summary(facts: dict[str, Any]) -> str:
             return f"validation from {validation[:10]}, test from {test[:10]}"
         case {"new_texts": count}:
             return f"{count:,} new texts"
-        case {"code_usage": usage}:
-            return f"{usage:.0%} of codes in use"
+        case {"usage": usage}:
+            return f"{min(usage):.0%} of codes in use"
         case {"epochs": epochs}:
             return f"{epochs} epoch{'s' * (epochs != 1)}"
     return ""

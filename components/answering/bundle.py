@@ -24,7 +24,7 @@ def write_bundle(folder: Path, kind: Kind, data: Dataset) -> Manifest:
     """Add what a model, saved in `folder`, needs in order to answer requests."""
     manifest = Manifest(kind=kind, timezone=data.info.timezone, trained_through=data.newest_time)
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
-    data.items.select("item_id", "title").rechunk().write_parquet(folder / ITEMS)
+    data.items.drop("text", "listed").rechunk().write_parquet(folder / ITEMS)
     events = data.table.filter(pl.col("label") == 1) if kind == "generator" else data.table
     events.select("user_id", "item", "time", "label").rechunk().write_parquet(folder / HISTORIES)
     return manifest

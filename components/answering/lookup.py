@@ -1,7 +1,7 @@
 """From the ids and times in requests to the arrays that the models read."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Ints
+from ..data.catalog import ATTRIBUTE
 from ..data.histories import Events, Queries
 from ..data.times import SECOND, local_hours, to_micros
 from .bundle import HISTORIES, ITEMS
@@ -23,6 +24,11 @@ class Lookup:
         self.items = pl.read_parquet(folder / ITEMS, glob=False)
         self.item_ids: list[str] = self.items["item_id"].to_list()
         self.index = {item_id: number for number, item_id in enumerate(self.item_ids)}
+        self.attributes = [
+            name.removeprefix(ATTRIBUTE)
+            for name in self.items.columns
+            if name.startswith(ATTRIBUTE)
+        ]
         self._histories = pl.read_parquet(folder / HISTORIES, glob=False)
 
     @cached_property
@@ -37,9 +43,13 @@ class Lookup:
         """[item, time, label] for each stored event."""
         return self._histories.select("item", "time", "label").cast(pl.Int64).to_numpy()
 
+    def known(self, item_ids: Iterable[str]) -> list[int]:
+        """The numbers of those that have one."""
+        return [self.index[item_id] for item_id in item_ids if item_id in self.index]
+
     def numbers(self, lists: Sequence[Sequence[str]]) -> Ints:
         """The items' numbers as [lists, longest], with -1 for unknown items and as padding."""
-        numbers = np.full((len(lists), max(map(len, lists))), -1)
+        numbers = np.full((len(lists), max(1, *map(len, lists))), -1)
         for row, item_ids in zip(numbers, lists, strict=True):
             row[: len(item_ids)] = [self.index.get(item_id, -1) for item_id in item_ids]
         return numbers
@@ -51,7 +61,14 @@ class Lookup:
         histories = []
         for request, moment in zip(requests, times, strict=True):
             history = self._history(request)
-            histories.append(history[: history[:, 1].searchsorted(moment + same_time)])
+            history = history[: history[:, 1].searchsorted(moment + same_time)]
+            if request.basket:
+                # The newest events that the model can see.
+                chosen = [
+                    (item, moment - (not same_time), 1) for item in self.known(request.basket)
+                ]
+                history = np.concatenate([history, np.array(chosen, np.int64).reshape(-1, 3)])
+            histories.append(history)
         item, event_time, label = np.ascontiguousarray(np.concatenate(histories).T)
         lengths = np.array([len(history) for history in histories])
         events = Events(item, event_time, local_hours(event_time, self.timezone), label)

@@ -2,26 +2,37 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from pathlib import Path
 
 import polars as pl
 
 from ..data.ingest import CONTEXT
+from ..errors import ChronoRecError
 from ..generator.model import Generator
 from ..ranker.model import Ranker
-from .bundle import Manifest, read_manifest
+from .bundle import read_manifest
+from .filters import Filters
 from .lookup import Lookup
 from .request import DEFAULT_K, Answer, Request, RequestLike, ScoredItem, parse_request
 
+Blocked = Callable[[], Collection[str]]
+"""Gives the ids that no answer may hold. It is asked at each call of `answer`."""
+
 
 class Predictor(ABC):
-    def __init__(self, folder: Path, manifest: Manifest, version: int | None) -> None:
-        self.manifest, self.version = manifest, version
-        self.lookup = Lookup(folder, manifest.timezone)
+    def __init__(self, folder: Path, version: int | None, blocked: Blocked) -> None:
+        self.manifest, self.version, self.blocked = read_manifest(folder), version, blocked
+        self.lookup = Lookup(folder, self.manifest.timezone)
 
     def parse(self, given: RequestLike, where: str) -> Request:
-        return parse_request(given, where, needs_candidates=self.manifest.kind == "ranker")
+        request = parse_request(given, where, needs_candidates=self.manifest.kind == "ranker")
+        if unknown := [name for name in request.where or () if name not in self.lookup.attributes]:
+            raise ChronoRecError(
+                f"{where}: where names {unknown[0]!r}, which is not an item attribute. This "
+                f"version has: {', '.join(self.lookup.attributes) or 'none'}."
+            )
+        return request
 
     def answer(self, requests: Iterable[RequestLike]) -> list[Answer]:
         """One answer for each request, in order. No request affects another's answer."""
@@ -35,37 +46,35 @@ class Predictor(ABC):
             answers.update(zip(places, alike, strict=True))
         return [answers[place] for place in range(len(parsed))]
 
+    @abstractmethod
     def _group(self, request: Request) -> Hashable:
-        """Requests of one group share a batch. Similar sizes keep its padding small."""
-        return len(request.candidates or ()).bit_length()
+        """Requests of one group share their batches."""
 
     @abstractmethod
     def _answer_alike(self, requests: list[Request]) -> list[Answer]: ...
 
     def _answer(self, request: Request, items: list[ScoredItem]) -> Answer:
         answer = Answer(id=request.id, items=items, model_version=self.version)
-        named = request.candidates or ()
+        named = [*(request.candidates or ()), *(request.basket or ())]
         if unknown := [item_id for item_id in named if item_id not in self.lookup.index]:
             answer["unknown_items"] = unknown
         return answer
 
 
 class GeneratorPredictor(Predictor):
-    def __init__(self, folder: Path, manifest: Manifest, version: int | None) -> None:
-        super().__init__(folder, manifest, version)
+    def __init__(self, folder: Path, version: int | None, blocked: Blocked) -> None:
+        super().__init__(folder, version, blocked)
         self.model = Generator.load(folder)
 
     def _group(self, request: Request) -> Hashable:
         # A k above the beam widens the search, and must not widen it for other requests.
-        width = max(request.k or DEFAULT_K, self.model.network.settings.beam)
-        return super()._group(request), width
+        return max(request.k or DEFAULT_K, self.model.network.settings.beam)
 
     def _answer_alike(self, requests: list[Request]) -> list[Answer]:
         queries = self.lookup.queries(requests, same_time=True).positives(self.model.n_items)
-        lists = [request.candidates for request in requests if request.candidates]
+        filters = Filters(self.lookup, requests, queries, self.blocked())
         ks = [request.k or DEFAULT_K for request in requests]
-        given = self.lookup.numbers(lists) if lists else None
-        items, scores = self.model.recommend(queries, max(ks), given)
+        items, scores = self.model.recommend(queries, max(ks), filters.masks)
         answers = []
         for row, (request, k, length) in enumerate(zip(requests, ks, queries.lengths, strict=True)):
             best = zip(items[row, :k].tolist(), scores[row, :k].tolist(), strict=True)
@@ -77,13 +86,18 @@ class GeneratorPredictor(Predictor):
 
 
 class RankerPredictor(Predictor):
-    def __init__(self, folder: Path, manifest: Manifest, version: int | None) -> None:
-        super().__init__(folder, manifest, version)
+    def __init__(self, folder: Path, version: int | None, blocked: Blocked) -> None:
+        super().__init__(folder, version, blocked)
         self.model = Ranker.load(folder)
+
+    def _group(self, request: Request) -> Hashable:
+        # Similar numbers of candidates keep the padding small.
+        return len(request.candidates or ()).bit_length()
 
     def _answer_alike(self, requests: list[Request]) -> list[Answer]:
         queries = self.lookup.queries(requests, same_time=False)
-        lists = [request.candidates or [] for request in requests]
+        filters = Filters(self.lookup, requests, queries, self.blocked())
+        lists = [filters.candidates(row) for row in range(len(requests))]
         schema = self.model.network.schema
         columns = {
             column: [(r.context or {}).get(column.removeprefix(CONTEXT)) for r in requests]
@@ -104,11 +118,12 @@ class RankerPredictor(Predictor):
         return answers
 
 
-def load_predictor(folder: Path, version: int | None = None) -> Predictor:
-    manifest = read_manifest(folder)
-    if manifest.kind == "generator":
-        return GeneratorPredictor(folder, manifest, version)
-    return RankerPredictor(folder, manifest, version)
+def load_predictor(
+    folder: Path, version: int | None = None, blocked: Blocked = frozenset
+) -> Predictor:
+    if read_manifest(folder).kind == "generator":
+        return GeneratorPredictor(folder, version, blocked)
+    return RankerPredictor(folder, version, blocked)
 
 
 def _scored(item_id: str, score: float) -> ScoredItem:

@@ -23,6 +23,7 @@ from ..errors import ChronoRecError, describe_invalid
 DEFAULT_K = 10
 MAX_K = 1000
 MAX_CANDIDATES = 10_000
+MAX_BASKET = 1000
 MAX_HISTORY = 10_000
 
 _whole_number = re.compile(WHOLE_NUMBER)
@@ -33,7 +34,7 @@ def _spelled_as_in_the_log(text: str) -> str:
     return _whole_number.sub(r"\1", text) if text.endswith("0") else text
 
 
-def _id(value: object) -> str:
+def parse_id(value: object) -> str:
     if isinstance(value, str) or (isinstance(value, Integral) and not isinstance(value, bool)):
         return _spelled_as_in_the_log(str(value))
     raise ValueError("an id is a string or an integer")
@@ -43,6 +44,10 @@ def _category(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     return _spelled_as_in_the_log(str(value)) if isinstance(value, str | int | float) else value
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _time(value: object) -> float | datetime:
@@ -63,10 +68,11 @@ def _time(value: object) -> float | datetime:
     return float(value)
 
 
-Id = Annotated[str, PlainValidator(_id)]
+Id = Annotated[str, PlainValidator(parse_id)]
 Ids = Annotated[
     list[Id], Field(max_length=MAX_CANDIDATES), AfterValidator(lambda ids: list(dict.fromkeys(ids)))
 ]
+Category = Annotated[str, BeforeValidator(_category)]
 Time = Annotated[float | datetime, PlainValidator(_time)]
 
 
@@ -87,7 +93,17 @@ class Request(BaseModel):
     k: Annotated[int, Field(ge=1, le=MAX_K)] | None = None
     history: Annotated[list[HistoryEvent], Field(max_length=MAX_HISTORY)] | None = None
     candidates: Annotated[Ids, Field(min_length=1)] | None = None
-    context: dict[str, Annotated[str | None, BeforeValidator(_category)]] | None = None
+    basket: Annotated[Ids, Field(max_length=MAX_BASKET)] | None = None
+    exclude: Ids | None = None
+    exclude_seen: bool | None = None
+    where: dict[str, Annotated[list[Category], BeforeValidator(_as_list)]] | None = None
+    context: dict[str, Category | None] | None = None
+
+    @property
+    def has_filters(self) -> bool:
+        return bool(
+            self.candidates or self.basket or self.exclude or self.exclude_seen or self.where
+        )
 
 
 class ScoredItem(TypedDict):

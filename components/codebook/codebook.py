@@ -1,4 +1,4 @@
-"""Semantic IDs by late fusion with relative time: text codes, and a code for the gap."""
+"""A fitted codebook: from an item's vector and a moment to a semantic ID."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,31 +9,48 @@ import torch
 from safetensors.numpy import load_file, save_file
 from torch import Tensor
 
-from ..arrays import Floats
-from ..data.dataset import Dataset
-from .kmeans import fit_residual_kmeans, quantize
+from ..arrays import Floats, Ints
+from .autoencoder import Encoder
+from .kmeans import Quantized, nearest, quantize
+from .moments import Moments
 from .settings import CodebookSettings
 from .time_codes import TimeCodes
 
-_FILE = "codebook.safetensors"
-_MIN_ITEMS_A_CODE = 4
+_ARRAYS, _SETTINGS = "codebook.safetensors", "codebook.json"
+
+
+@dataclass(frozen=True)
+class TimeSpace:
+    """Centres time vectors, scales them to a variance of 1, and drops the directions that
+    training never used. Distances between training's moments stay as they were."""
+
+    mean: Floats
+    basis: Floats
+
+    @classmethod
+    def fit(cls, vectors: Floats, shares: Floats) -> Self:
+        mean = shares @ vectors
+        _, spread, directions = np.linalg.svd(
+            (vectors - mean) * np.sqrt(shares)[:, None], full_matrices=False
+        )
+        used = directions[: max(1, int((spread > 1e-6).sum()))]
+        return cls(mean, used.T / max(float(np.linalg.norm(spread)), 1e-3))
+
+    def __call__(self, vectors: Floats) -> Tensor:
+        return torch.from_numpy((vectors - self.mean) @ self.basis).float()
 
 
 @dataclass(frozen=True)
 class Codebook:
+    settings: CodebookSettings
+    time: TimeCodes
+    moments: Moments
+    time_space: TimeSpace
+    encoder: Encoder
     centres: Tensor
     """[levels, size, width]"""
-    time: TimeCodes
-
-    @classmethod
-    def fit(cls, train: Dataset, vectors: Floats, settings: CodebookSettings, seed: int) -> Self:
-        described = torch.from_numpy(vectors[vectors.any(axis=1)])
-        size = max(1, min(settings.size, len(described) // _MIN_ITEMS_A_CODE))
-        centres = fit_residual_kmeans(described, settings.levels, size, seed)
-        clicked = train.events.label == 1
-        clicks, same_user = train.events[clicked], np.diff(train.user[clicked]) == 0
-        gaps, hours = np.diff(clicks.time)[same_user], clicks.hour[1:][same_user]
-        return cls(centres, TimeCodes.fit(gaps, hours, settings.gap_buckets_per_decade))
+    time_centres: Tensor
+    """[time codes, width]. Only late fusion has any."""
 
     @property
     def levels(self) -> int:
@@ -43,23 +60,65 @@ class Codebook:
     def size(self) -> int:
         return self.centres.shape[1]
 
-    def text_codes(self, vectors: Tensor) -> Tensor:
-        """[items, levels]"""
-        return quantize(vectors, self.centres)[0]
+    @property
+    def n_time_codes(self) -> int:
+        return len(self.time_centres)
 
-    def health(self, vectors: Floats) -> dict[str, float]:
-        described = torch.from_numpy(vectors[vectors.any(axis=1)])
-        codes, residual = quantize(described, self.centres)
-        return {
-            "code_usage": min(len(level.unique()) for level in codes.T) / self.size,
-            "id_collisions": 1 - len(codes.unique(dim=0)) / len(codes),
-            "reconstruction_error": float(residual.square().sum(1).mean()),
-        }
+    def time_vectors(self, moments: Ints) -> tuple[Tensor, Tensor]:
+        """The vectors of the distinct moments, and each given one's place among them."""
+        distinct, place = np.unique(moments, return_inverse=True)
+        return self.time_space(self.moments.vectors(distinct)), torch.from_numpy(place)
+
+    def inputs(self, vectors: Tensor, moments: Ints) -> Tensor:
+        """What is quantized: the text alone or, in early fusion, beside the time (Eq. 6)."""
+        if not self.settings.early_fusion:
+            return vectors
+        share, (times, place) = self.settings.time_share, self.time_vectors(moments)
+        return torch.cat([vectors * (1 - share) ** 0.5, times[place] * share**0.5], dim=1)
+
+    @torch.no_grad()
+    def quantize(self, vectors: Tensor, moments: Ints) -> Quantized:
+        return quantize(self.encoder(self.inputs(vectors, moments)), self.centres)
+
+    def codes(self, vectors: Tensor, moment: int = 0) -> Tensor:
+        """Of every item at one moment: [items, levels]."""
+        return self.quantize(vectors, np.full(len(vectors), moment)).codes
+
+    def time_codes(self, moments: Ints) -> Tensor:
+        times, place = self.time_vectors(moments)
+        return nearest(times, self.time_centres)[place]
 
     def save(self, folder: Path) -> None:
-        save_file({"centres": self.centres.numpy(), **asdict(self.time)}, folder / _FILE)
+        (folder / _SETTINGS).write_text(self.settings.model_dump_json(indent=2), encoding="utf-8")
+        moments = {name: part for name, part in vars(self.moments).items() if name != "settings"}
+        groups = {
+            "time": asdict(self.time),
+            "moments": moments,
+            "time_space": asdict(self.time_space),
+            "encoder": self.encoder.state_dict(),
+            "centres": {"items": self.centres, "times": self.time_centres},
+        }
+        arrays = {
+            f"{group}/{name}": np.ascontiguousarray(array)
+            for group, parts in groups.items()
+            for name, array in parts.items()
+        }
+        save_file(arrays, folder / _ARRAYS)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        arrays = load_file(folder / _FILE)
-        return cls(torch.from_numpy(arrays.pop("centres")), TimeCodes(**arrays))
+    def load(cls, folder: Path, text_width: int) -> Self:
+        settings = CodebookSettings.model_validate_json((folder / _SETTINGS).read_bytes())
+        arrays = load_file(folder / _ARRAYS)
+
+        def group(name: str) -> dict[str, np.ndarray]:
+            stored = ((key.split("/"), array) for key, array in arrays.items())
+            return {part: array for (owner, part), array in stored if owner == name}
+
+        def tensors(name: str) -> dict[str, Tensor]:
+            return {part: torch.from_numpy(array) for part, array in group(name).items()}
+
+        space, centres = TimeSpace(**group("time_space")), tensors("centres")
+        encoder = Encoder(settings, text_width, space.basis.shape[1] * settings.early_fusion)
+        encoder.load_state_dict(tensors("encoder"))
+        time, moments = TimeCodes(**group("time")), Moments(settings, **group("moments"))
+        return cls(settings, time, moments, space, encoder, centres["items"], centres["times"])

@@ -1,11 +1,25 @@
-"""Residual k-means: each level quantizes what the levels before it left (ChronoID, Eq. 2)."""
+"""Finding and fitting centres, for residual levels (ChronoID, Eq. 2) and parallel ones (Eq. 4).
+
+Points are [n, views, width]. With one view, each level quantizes what the levels before it left.
+With a view for each level, each quantizes its own.
+"""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-_ITERATIONS = 20
-_MAX_FIT_POINTS = 100_000
+_ITERATIONS = 15
 _CHUNK = 16_384
+
+
+class Quantized(NamedTuple):
+    codes: Tensor
+    """[n, levels]"""
+    inputs: Tensor
+    """[n, levels, width]: what each level was given."""
+    nearest: Tensor
+    """[n, views, width]: what the codes stand for."""
 
 
 def nearest(points: Tensor, centres: Tensor) -> Tensor:
@@ -14,36 +28,35 @@ def nearest(points: Tensor, centres: Tensor) -> Tensor:
     return torch.cat([(offsets - chunk @ centres.T).argmin(1) for chunk in points.split(_CHUNK)])
 
 
-def fit_residual_kmeans(points: Tensor, levels: int, size: int, seed: int) -> Tensor:
-    """Centres, as [levels, size, width]."""
-    random = torch.Generator().manual_seed(seed)
-    residual = points[torch.randperm(len(points), generator=random)[:_MAX_FIT_POINTS]]
-    fitted = []
-    for _ in range(levels):
-        centres = _kmeans(residual, size, random)
-        residual = residual - centres[nearest(residual, centres)]
-        fitted.append(centres)
+def quantize(points: Tensor, centres: Tensor) -> Quantized:
+    left, codes, inputs = list(points.unbind(1)), [], []
+    for number, level in enumerate(centres):
+        view = number % len(left)
+        inputs.append(left[view])
+        codes.append(nearest(left[view], level))
+        left[view] = left[view] - level[codes[-1]]
+    return Quantized(torch.stack(codes, 1), torch.stack(inputs, 1), points - torch.stack(left, 1))
+
+
+def fit_centres(points: Tensor, levels: int, size: int, start: Tensor | None = None) -> Tensor:
+    """[levels, size, width], by k-means from `start`, or else from random points."""
+    left, fitted = list(points.unbind(1)), []
+    for number in range(levels):
+        view = number % len(left)
+        first = left[view][torch.randperm(len(points))[:size]] if start is None else start[number]
+        fitted.append(_kmeans(left[view], first))
+        left[view] = left[view] - fitted[-1][nearest(left[view], fitted[-1])]
     return torch.stack(fitted)
 
 
-def quantize(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
-    """Codes [n, levels], and the residual [n, width] that they leave."""
-    codes = []
-    for level in centres:
-        codes.append(nearest(points, level))
-        points = points - level[codes[-1]]
-    return torch.stack(codes, dim=1), points
-
-
-def _kmeans(points: Tensor, size: int, random: torch.Generator) -> Tensor:
-    centres = points[torch.randperm(len(points), generator=random)[:size]]
+def _kmeans(points: Tensor, centres: Tensor) -> Tensor:
     for _ in range(_ITERATIONS):
         assigned = nearest(points, centres)
-        errors = (points - centres[assigned]).square().sum(1)
-        counts = torch.bincount(assigned, minlength=size)
+        counts = torch.bincount(assigned, minlength=len(centres))
         sums = torch.zeros_like(centres).index_add_(0, assigned, points)
         centres = sums / counts.clamp(min=1)[:, None]
         # A code that lost all its points restarts at a point that is badly served.
-        dead = counts == 0
-        centres[dead] = points[errors.topk(int(dead.sum())).indices]
+        if (dead := counts == 0).any():
+            errors = (points - centres[assigned]).square().sum(1)
+            centres[dead] = points[errors.topk(int(dead.sum())).indices]
     return centres

@@ -1,43 +1,45 @@
-"""One unit vector for each item: from its text, or else from attributes and co-occurrence."""
-
-from pathlib import Path
+"""Unit vectors for items: from text embeddings, or else from attributes and co-occurrence."""
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from ..arrays import Floats, Ints
+from ..data.catalog import ATTRIBUTE
 from ..data.dataset import Dataset
-from ..data.ingest import ATTRIBUTE
 from ..data.vocabulary import fit_vocabularies
-from .settings import EmbedSettings
-from .text import embed_texts
 
-_BEHAVIOUR_WIDTH = 64
+_MAX_FACTORS = 64
 
 
-def item_vectors(train: Dataset, settings: EmbedSettings, cache: Path) -> tuple[Floats, int]:
-    """[items, width], and how many texts had to be embedded. An item with nothing known is 0."""
-    texts = train.items["text"]
-    if texts.n_unique() < 3:
-        return _vectors_without_text(train, min(settings.width // 2, _BEHAVIOUR_WIDTH)), 0
-    embedded, n_new = embed_texts(texts.drop_nulls(), settings.model, cache)
-    whitened = half_whiten(embedded, settings.width)
-    vectors = np.zeros((len(texts), whitened.shape[1]), dtype=np.float32)
-    vectors[texts.is_not_null().to_numpy()] = whitened
-    return vectors, n_new
+def fit_half_whitening(vectors: Floats, width: int) -> tuple[Floats, Floats]:
+    """A mean and a projection that halve the spread of the log variances.
 
-
-def half_whiten(vectors: Floats, width: int) -> Floats:
-    """Centre, and halve the spread of the log variances, so no few directions rule the cosine."""
-    centred = vectors.astype(np.float64) - vectors.mean(axis=0, dtype=np.float64)
-    variance, directions = np.linalg.eigh(centred.T @ centred)
+    Without it, a few directions that all titles share would rule the cosine.
+    """
+    mean = vectors.mean(axis=0, dtype=np.float64)
+    variance, directions = np.linalg.eigh((vectors - mean).T @ (vectors - mean))
     keep = np.flatnonzero(variance > variance[-1] * 1e-6)[::-1][:width]
-    return _unit(centred @ directions[:, keep] / variance[keep] ** 0.25)
+    return mean, directions[:, keep] / (variance[keep] / variance[-1]) ** 0.25
 
 
-def _vectors_without_text(train: Dataset, width: int) -> Floats:
-    n_items = len(train.items)
+def vectors_by_attributes(new: pl.DataFrame, known: pl.DataFrame, vectors: Floats) -> Floats:
+    """For each new item, the mean direction of the known items that share each of its values."""
+    total = np.zeros((len(new), vectors.shape[1]))
+    for vocabulary in fit_vocabularies(known, ATTRIBUTE):
+        codes, sums = (
+            vocabulary.encode(known[vocabulary.column]),
+            np.zeros((vocabulary.size, total.shape[1])),
+        )
+        np.add.at(sums, codes[codes > 0], vectors[codes > 0])
+        counts = np.bincount(codes, minlength=vocabulary.size).clip(min=1)
+        total += (sums / counts[:, None])[vocabulary.encode(new[vocabulary.column])]
+    return unit(total)
+
+
+def vectors_without_text(train: Dataset, width: int) -> Floats:
+    n_items, width = len(train.items), min(width // 2, _MAX_FACTORS)
     clicked = train.events.label == 1
     blocks = [_factors(train.events.item[clicked], train.user[clicked], n_items, width)]
     items, features, offset = [], [], 0
@@ -48,7 +50,7 @@ def _vectors_without_text(train: Dataset, width: int) -> Floats:
         offset += vocabulary.size
     if sum(map(len, items)):
         blocks.append(_factors(np.concatenate(items), np.concatenate(features), n_items, width))
-    return _unit(np.concatenate(blocks, axis=1))
+    return unit(np.concatenate(blocks, axis=1))
 
 
 def _factors(items: Ints, features: Ints, n_items: int, width: int) -> Floats:
@@ -57,11 +59,11 @@ def _factors(items: Ints, features: Ints, n_items: int, width: int) -> Floats:
     matrix = sparse.csr_array((weights, (items, features)), shape=(n_items, features.max() + 1))
     if min(matrix.shape) <= 2 * width:
         left, strength, _ = np.linalg.svd(matrix.toarray(), full_matrices=False)
-        return _unit((left * strength)[:, :width])
+        return unit((left * strength)[:, :width])
     left, strength, _ = svds(matrix, k=width, rng=np.random.default_rng(0))
-    return _unit(left * strength)
+    return unit(left * strength)
 
 
-def _unit(vectors: Floats) -> Floats:
+def unit(vectors: Floats) -> Floats:
     norms = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.where(norms > 1e-6, vectors / norms.clip(min=1e-6), 0).astype(np.float32)

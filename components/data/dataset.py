@@ -19,6 +19,7 @@ class DatasetInfo(Settings):
     test_start: int
     timezone: str
     labelled: bool
+    shuffled_ties: bool
 
 
 @dataclass(frozen=True)

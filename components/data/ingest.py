@@ -1,5 +1,6 @@
 """From the user's files to one clean event table and one catalogue."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from ..errors import ChronoRecError
+from .catalog import read_catalog
 from .ids import as_text, read_ids, stable_hashes
 from .settings import DataSettings
 from .tables import Table, read_table
 from .times import parse_times, to_iso
 
 # Users' column names get a prefix, so that they cannot collide with ours.
-CONTEXT, ATTRIBUTE = "context:", "attribute:"
+CONTEXT = "context:"
 
 _LABELS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
 
@@ -40,7 +42,9 @@ class Ingested:
         }
 
 
-def ingest(settings: DataSettings, base: Path = Path(), seed: int = 0) -> Ingested:
+def ingest(
+    settings: DataSettings, base: Path = Path(), seed: int = 0, added_items: Sequence[Path] = ()
+) -> Ingested:
     """Relative paths in the settings start at `base`."""
     tables = (read_table(base / path, settings.encoding) for path in settings.events)
     events = pl.concat([_read_events(table, settings) for table in tables])
@@ -59,7 +63,7 @@ def ingest(settings: DataSettings, base: Path = Path(), seed: int = 0) -> Ingest
             f"Every label in {settings.label_col!r} is {distinct['label'][0]}. A click log needs "
             "both 0 and 1. For a log of positives, pass --no-label or set data.label_col to null."
         )
-    catalog = _read_catalog(settings, base)
+    catalog = read_catalog(settings, base, added_items)
     if len(catalog) and not distinct["item_id"].is_in(catalog["item_id"].implode()).any():
         raise ChronoRecError(
             f"The events and the catalogue share no item id: the events have "
@@ -119,30 +123,3 @@ def _in_time_order(events: pl.DataFrame, settings: DataSettings, seed: int) -> p
         mixed ^= mixed >> np.uint64(32)
     order = ["time", "tie", *events.drop("user_id", "item_id", "time").columns]
     return events.with_columns(tie=mixed).sort(order, maintain_order=True).drop("tie")
-
-
-def _read_catalog(settings: DataSettings, base: Path) -> pl.DataFrame:
-    if settings.items is None:
-        return pl.DataFrame(schema=dict.fromkeys(("item_id", "title", "text"), pl.String))
-    table = read_table(base / settings.items, settings.encoding)
-    id_col = settings.catalog_id_col or settings.item_col
-    texts = [pl.lit(as_text(table.column(name, "a text column"))) for name in settings.text_cols]
-    no_text = pl.lit(None, pl.String)
-    joined = pl.concat_str(texts, separator=". ", ignore_nulls=True) if texts else no_text
-    catalog = pl.DataFrame({"item_id": read_ids(table, id_col, "the catalogue's id column")})
-    catalog = catalog.with_columns(
-        title=texts[0] if texts else no_text,
-        text=joined.replace("", None),
-        **{
-            ATTRIBUTE + name: as_text(table.column(name, "an attribute column"))
-            for name in settings.attribute_cols
-        },
-    )
-    has_id = catalog["item_id"].is_not_null()
-    is_new_row = catalog.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-    table.refuse_where(
-        has_id & is_new_row & ~catalog["item_id"].is_first_distinct(),
-        id_col,
-        "is in the catalogue twice, with different values. Keep one row for each item.",
-    )
-    return catalog.filter(has_id & is_new_row).sort("item_id")

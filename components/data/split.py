@@ -30,6 +30,7 @@ def split_global_time(
         test_start=test_start,
         timezone=data.timezone,
         labelled=data.label_col is not None,
+        shuffled_ties=data.tie_order == "shuffle",
     )
     _require_enough(events, info)
 

@@ -9,9 +9,8 @@ from torch import Tensor
 from ..arrays import Bools, Floats, Ints, sum_by
 from ..data.dataset import Dataset
 from ..data.histories import Queries
-from ..generator.counts import ItemCounts
 from ..generator.memory import Memory
-from ..generator.model import query_batches
+from ..generator.model import Generator, query_batches
 from ..progress import progress
 from ..ranker.impressions import NEGATIVES
 
@@ -33,13 +32,13 @@ NEXT_ITEM_BASELINES: dict[str, Callable[[Memory], Tensor]] = {
 
 
 def baseline_lists(
-    queries: Queries, vectors: Tensor, counts: ItemCounts, k: int, hide_seen: dict[str, bool]
+    queries: Queries, generator: Generator, k: int, hide_seen: dict[str, bool]
 ) -> dict[str, Ints]:
     """The top k of each baseline in `hide_seen`, as [queries, k], over the whole catalogue."""
-    queries, k = queries.positives(len(vectors)), min(k, len(vectors))
+    queries, k = queries.positives(generator.n_items), min(k, generator.n_items)
     lists = {name: np.empty((len(queries), k), dtype=np.int64) for name in hide_seen}
-    for rows in progress(query_batches(queries, len(vectors)), "baselines"):
-        memory = Memory(queries[rows], vectors, counts)
+    for rows in progress(query_batches(queries, generator.n_items), "baselines"):
+        memory = Memory(queries[rows], generator.network, generator.counts)
         seen = memory.visits > 0
         for name, hide in hide_seen.items():
             scores = NEXT_ITEM_BASELINES[name](memory)

@@ -33,9 +33,7 @@ def evaluate_generator(
     generator = with_counts_of(generator, known)
     targets = Targets.since(data, data.info.test_start, settings.max_targets)
     lists = {MODEL: generator.recommend(targets.queries, 10)[0]}
-    lists |= baseline_lists(
-        targets.queries, generator.network.vectors, generator.counts, 10, hide_seen
-    )
+    lists |= baseline_lists(targets.queries, generator, 10, hide_seen)
     user = np.unique(data.user[targets.rows], return_inverse=True)[1]
     slices = _slices(targets, data, known)
     table = {}
@@ -68,9 +66,7 @@ def _choose_hiding(generator: Generator, known: Dataset) -> dict[str, bool]:
 
     def quality(hide: bool) -> dict[str, float]:
         choice = dict.fromkeys(NEXT_ITEM_BASELINES, hide)
-        lists = baseline_lists(
-            targets.queries, generator.network.vectors, generator.counts, 10, choice
-        )
+        lists = baseline_lists(targets.queries, generator, 10, choice)
         return {name: ndcg(ranks_of(targets.item, top), 10).sum() for name, top in lists.items()}
 
     hiding, showing = quality(True), quality(False)

@@ -1,4 +1,4 @@
-"""The weighted sum that orders candidates, fitted on validation."""
+"""The score that orders candidates, fitted on validation."""
 
 import torch
 import torch.nn.functional as F
@@ -10,41 +10,51 @@ from ..training.minimize import minimize
 SIGNALS = {
     "item_head": 0.5,
     "code_head": 0.0,
-    "like_history": 0.2,
+    "like_history": 0.1,
     "like_newest": 0.0,
-    "like_closest": 0.0,
+    "like_closest": 0.1,
     "near_copy": 0.0,
-    "co_occurrence": 0.0,
+    "shared_terms": 0.1,
+    "together": 0.3,
+    "together_lately": 0.0,
     "seen": 0.0,
     "visits": 0.0,
     "seen_lately": 0.0,
     "seen_just_now": 0.0,
-    "trend": 0.3,
-    "quick_trend": 0.1,
+    "trend": 0.2,
+    "quick_trend": 0.2,
     "popularity": 0.0,
 }
-# A catalogue exported later lists the items that went on to get events. A negative weight on a
-# count would learn that accident, and promote items for being unknown.
-_NEVER_NEGATIVE = torch.tensor([name in ("trend", "quick_trend", "popularity") for name in SIGNALS])
-_PRIOR_STRENGTH, _SITUATION_STRENGTH = 2.0, 20.0
+# A catalogue exported later lists the items that went on to get events. A score that could fall
+# as a count rises would learn that accident, and promote items for being unknown.
+_IS_COUNT = torch.tensor([name in ("trend", "quick_trend", "popularity") for name in SIGNALS])
+_HIDDEN = 8
+_PRIOR_STRENGTH, _SITUATION_STRENGTH, _HIDDEN_STRENGTH = 2.0, 20.0, 5.0
 
 
 class Blend(nn.Module):
-    """The weights shift with the situation: a basket wants other items than a return visit."""
+    """A weighted sum whose weights shift with the situation, and one small hidden layer."""
+
+    centre: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.change = nn.Parameter(torch.zeros(len(SIGNALS)))
         self.by_situation = nn.Parameter(torch.zeros(3, len(SIGNALS)))
-
-    def weights(self, situation: Tensor) -> Tensor:
-        """[queries, signals]"""
-        weights = torch.tensor([*SIGNALS.values()]) + self.change + situation @ self.by_situation
-        return torch.where(_NEVER_NEGATIVE, F.softplus(weights, beta=20), weights)
+        start = torch.randn(len(SIGNALS), _HIDDEN, generator=torch.Generator().manual_seed(0))
+        self.hidden = nn.Parameter(start / 10)
+        self.hidden_bias = nn.Parameter(torch.zeros(4, _HIDDEN))
+        self.output = nn.Parameter(torch.zeros(_HIDDEN))
+        self.register_buffer("centre", torch.zeros(len(SIGNALS)))
 
     def forward(self, signals: Tensor, valid: Tensor, situation: Tensor) -> Tensor:
         """Log probabilities among each query's candidates: [queries, n]."""
-        scores = (self.weights(situation)[:, None] @ signals.transpose(1, 2))[:, 0]
+        weights = torch.tensor([*SIGNALS.values()]) + self.change + situation @ self.by_situation
+        weights = torch.where(_IS_COUNT, F.softplus(weights, beta=20), weights)
+        hidden = self.hidden * ~_IS_COUNT[:, None]
+        bias = self.hidden_bias[0] + situation @ self.hidden_bias[1:] - self.centre @ hidden
+        scores = (weights[:, None] @ signals.mT)[:, 0]
+        scores = scores + (signals @ hidden).add_(bias[:, None]).relu_() @ self.output
         return scores.masked_fill(~valid, -torch.inf).log_softmax(1)
 
     def fit(
@@ -56,7 +66,10 @@ class Blend(nn.Module):
             misses = F.nll_loss(self(signals, valid, situation), target, reduction="none")
             penalty = _PRIOR_STRENGTH * self.change.square().sum()
             penalty = penalty + _SITUATION_STRENGTH * self.by_situation.square().sum()
+            for part in (self.hidden, self.hidden_bias, self.output):
+                penalty = penalty + _HIDDEN_STRENGTH * part.square().sum()
             return ((misses * weight).sum() + penalty) / len(target)
 
         if len(target):
+            self.centre = signals[valid].mean(0)
             minimize(loss, self.parameters())

@@ -11,6 +11,7 @@ from ..data.histories import Queries
 from ..data.times import DAY
 from ..data.trend import SMOOTHING
 from .counts import ItemCounts
+from .network import Network
 
 REMEMBERED = 1000
 _RECENT = 20
@@ -20,8 +21,8 @@ _TEXT_WEIGHT = 12
 class Memory:
     """For a batch of queries whose histories hold only positives."""
 
-    def __init__(self, queries: Queries, vectors: Tensor, counts: ItemCounts) -> None:
-        self.vectors, self.counts = vectors, counts
+    def __init__(self, queries: Queries, network: Network, counts: ItemCounts) -> None:
+        self.network, self.vectors, self.counts = network, network.vectors, counts
         events, real = queries.latest(REMEMBERED)
         age = np.where(real, queries.time[:, None] - events.time, 0)
         self.item = torch.from_numpy(events.item)  # [queries, length], as are the next three
@@ -56,8 +57,23 @@ class Memory:
         return self.item[:, -_RECENT:], weights / weights[:, -1:].clamp(min=1e-9)
 
     def co_occurrence(self) -> Tensor:
-        """How often each item came near the recent ones in other histories: [queries, items]."""
+        """How often each item came near the recent ones, ever and lately: [2, queries, items]."""
         items, weights = self.recent
-        neighbours = self.counts.neighbours[items].flatten(1).long()
-        closeness = (self.counts.closeness[items] * weights[..., None]).flatten(1)
-        return torch.zeros(len(items), len(self.vectors)).scatter_add_(1, neighbours, closeness)
+        neighbours = self.counts.neighbours[:, items].flatten(2)
+        closeness = (self.counts.closeness[:, items] * weights[..., None]).flatten(2)
+        return torch.zeros(2, len(items), len(self.vectors)).scatter_add_(2, neighbours, closeness)
+
+    def term_similarity(self) -> Tensor:
+        """The TF-IDF cosine of each item with the recent ones: [queries, items]."""
+        (items, weights), network = self.recent, self.network
+        mass = (network.term_weights[items] * weights[..., None]).flatten(1)
+        # Only the terms that this batch holds get a row. The rest share the row of zeros at 0.
+        used, place = F.pad(network.terms[items].flatten(1), (1, 0)).unique(return_inverse=True)
+        profile = torch.zeros(len(items), len(used)).scatter_add_(1, place[:, 1:], mass)
+        rows = torch.zeros(network.n_terms, dtype=torch.long).index_put_(
+            (used,), torch.arange(len(used))
+        )
+        table = F.normalize(profile, dim=1).T.contiguous()
+        return F.embedding_bag(
+            rows[network.terms], table, per_sample_weights=network.term_weights, mode="sum"
+        ).T.contiguous()

@@ -1,6 +1,6 @@
 """A trained generator: all that it needs to answer, and its form on disk."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,28 +9,31 @@ from typing import Self
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
+from torch import Tensor
 
-from ..arrays import Floats, Ints, similar_lengths
-from ..codebook.codebook import Codebook
+from ..arrays import Bools, Floats, Ints, similar_lengths
+from ..codebook.content import Content
 from ..data.histories import Queries
 from ..progress import progress
 from .blend import Blend
-from .candidates import Candidates, CandidateSearch
+from .building import grown, load_network, save_network
 from .counts import ItemCounts
-from .network import GeneratorNetwork
-from .settings import GeneratorSettings
+from .network import Network
+from .scoring import Scorer
 
+Allowed = Callable[[Ints], Bools | None]
+"""From some queries' row numbers to the items that each may get: [rows, items], or None for all."""
 _SCORES_A_BATCH = 2_000_000
 
 
-def query_batches(queries: Queries, n_items: int) -> list[Ints]:
+def query_batches(queries: Queries, n_items: int, most: int = 256) -> list[Ints]:
     """Batches small enough that a score for every item stays in the processor's cache."""
-    return list(similar_lengths(queries.lengths, int(np.clip(_SCORES_A_BATCH // n_items, 8, 256))))
+    return list(similar_lengths(queries.lengths, min(most, max(8, _SCORES_A_BATCH // n_items))))
 
 
 @dataclass(frozen=True)
 class Generator:
-    network: GeneratorNetwork
+    network: Network
     blend: Blend
     counts: ItemCounts
 
@@ -39,67 +42,78 @@ class Generator:
         return len(self.network.vectors)
 
     @cached_property
-    def search(self) -> CandidateSearch:
-        return CandidateSearch(self.network, self.counts)
+    def scorer(self) -> Scorer:
+        return Scorer(self.network, self.counts)
 
-    def candidates(
-        self, queries: Queries, k: int, given: Ints | None = None
-    ) -> Iterator[tuple[Ints, Candidates]]:
-        """Batches of row numbers with their candidates. Histories hold positives only."""
-        width = max(k, self.network.settings.beam)
-        for rows in progress(query_batches(queries, self.n_items), "recommending"):
-            allowed = None if given is None else torch.from_numpy(given[rows])
-            yield rows, self.search.find(queries[rows], width, allowed)
+    def batches(self, queries: Queries) -> list[Ints]:
+        """The queries that have a history, in batches that each share one trie."""
+        rows = np.flatnonzero(queries.lengths > 0)
+        groups = [rows]
+        if self.network.ids.early_fusion and len(rows):
+            moments = self.network.moments(queries[rows])
+            groups = [rows[moments == moment] for moment in np.unique(moments)]
+        most = self.network.queries_at_once
+        return [g[at] for g in groups for at in query_batches(queries[g], self.n_items, most)]
 
     @torch.no_grad()
-    def recommend(self, queries: Queries, k: int, given: Ints | None = None) -> tuple[Ints, Floats]:
+    def recommend(
+        self, queries: Queries, k: int, allowed: Allowed | None = None
+    ) -> tuple[Ints, Floats]:
         """The best items and their scores, both [queries, k]. An item of -1 fills a short list.
 
-        `given` [queries, n], padded with -1, limits each query to those items. A query with no
-        positive event on a known item gets what is trending.
+        A query with no positive event on a known item gets what is trending.
         """
         queries = queries.positives(self.n_items)
         items = np.full((len(queries), k), -1)
         scores = np.zeros((len(queries), k), dtype=np.float32)
-
-        def keep_best(rows: Ints, offered: torch.Tensor, shares: torch.Tensor) -> None:
-            best, place = (part[:, :k] for part in shares.sort(descending=True, stable=True))
-            chosen = offered.gather(1, place).masked_fill(best < 0, -1)
-            items[rows, : best.shape[1]], scores[rows, : best.shape[1]] = chosen, best.clamp(min=0)
-
-        known = np.flatnonzero(queries.lengths > 0)
-        for rows, found in self.candidates(
-            queries[known], k, None if given is None else given[known]
-        ):
-            shares = self.blend(found.signals, found.valid, found.situation).exp()
-            keep_best(known[rows], found.item, shares.masked_fill(~found.valid, -1))
-
-        if len(unknown := np.flatnonzero(queries.lengths == 0)):
-            trend = self.counts.trend / self.counts.trend.sum()
-            if given is None:
-                offered = trend.argsort(descending=True, stable=True)[None, :k]
-            else:
-                offered = torch.from_numpy(given[unknown])
-            keep_best(unknown, offered, trend[offered].masked_fill(offered < 0, -1))
+        unknown = np.flatnonzero(queries.lengths == 0)
+        trending = [unknown[at] for at in query_batches(queries[unknown], self.n_items)]
+        for rows in progress([*self.batches(queries), *trending], "recommending"):
+            mask = allowed(rows) if allowed else None
+            offered, log_shares = self._score(
+                queries[rows],
+                max(k, self.network.settings.beam),
+                None if mask is None else torch.from_numpy(mask),
+            )
+            best, place = (part[:, :k] for part in log_shares.sort(descending=True, stable=True))
+            found = best > -torch.inf
+            items[rows, : best.shape[1]] = offered.gather(1, place).where(found, -1)
+            scores[rows, : best.shape[1]] = best.exp()
         return items, scores
+
+    def _score(self, queries: Queries, width: int, allowed: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Items and their log probabilities, both [queries, n], with -inf where there is none."""
+        output = self.network.settings.output
+        if queries.lengths[0] == 0:
+            # The floor keeps items without events above those that are not allowed.
+            shares = (self.counts.trend / self.counts.trend.sum()).clamp(min=1e-30)
+            scores = shares.log().expand(len(queries), -1)
+        elif output == "blend":
+            found = self.scorer.candidates(queries, width, allowed)
+            scores = self.blend(found.signals, found.valid, found.situation)
+            return found.item, scores.where(found.valid, -torch.inf)
+        elif output == "codes":
+            scores = self.scorer.by_codes(queries, width, allowed)
+        else:
+            scores, _ = self.scorer.by_items(queries)
+        scores = scores if allowed is None else scores.where(allowed, -torch.inf)
+        best, items = scores.topk(min(width, self.n_items))
+        return items, best
+
+    def with_items(self, content: Content) -> "Generator":
+        """A copy that also knows these items, which have no events."""
+        counts = self.counts.with_unseen(len(content.vectors))
+        return Generator(grown(self.network, content), self.blend, counts)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        settings = self.network.settings.model_dump_json(indent=2)
-        (folder / "settings.json").write_text(settings, encoding="utf-8")
-        self.network.codebook.save(folder)
-        save_file(self.network.state_dict(), folder / "weights.safetensors")
+        save_network(self.network, folder)
         save_file(self.blend.state_dict(), folder / "blend.safetensors")
         save_file(self.counts._asdict(), folder / "counts.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        settings = GeneratorSettings.model_validate_json((folder / "settings.json").read_bytes())
-        weights = load_file(folder / "weights.safetensors")
-        network = GeneratorNetwork(
-            settings, Codebook.load(folder), weights["vectors"], weights["codes"]
-        )
-        network.load_state_dict(weights)
         blend = Blend()
         blend.load_state_dict(load_file(folder / "blend.safetensors"))
-        return cls(network.eval(), blend, ItemCounts(**load_file(folder / "counts.safetensors")))
+        counts = ItemCounts(**load_file(folder / "counts.safetensors"))
+        return cls(load_network(folder), blend, counts)

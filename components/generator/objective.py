@@ -1,5 +1,7 @@
 """Next-item training: every position of a window is a target, in one pass."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -9,7 +11,9 @@ from ..arrays import Ints, changes
 from ..data.dataset import Dataset
 from ..data.histories import Queries
 from ..training.batching import shuffled_batches, with_replay
-from .network import GeneratorNetwork, tokenize
+from .compact import CompactNetwork, marked
+from .network import Network
+from .tokens import Tokens
 
 
 def next_item_windows(data: Dataset, history: int) -> tuple[Queries, Ints]:
@@ -35,11 +39,14 @@ def next_item_windows(data: Dataset, history: int) -> tuple[Queries, Ints]:
 class NextItemObjective:
     """With `since`, an epoch is the windows with newer events, and as many older ones again."""
 
-    def __init__(self, network: GeneratorNetwork, data: Dataset, since: int | None = None) -> None:
+    def __init__(self, network: Network, data: Dataset, since: int | None = None) -> None:
         self.network, self.settings = network, network.settings
         self.windows, self.n_targets = next_item_windows(data, self.settings.history)
         self.since = since
         clicks = self.windows.events
+        self.ties = None
+        if data.info.shuffled_ties:
+            self.ties = np.cumsum(changes(data.user[data.events.label == 1]) | changes(clicks.time))
         newness = np.searchsorted(np.sort(clicks.time), clicks.time) / len(clicks.time)
         weights = self.settings.recency**newness
         self.weights = torch.from_numpy(weights / weights.mean()).float()
@@ -50,6 +57,10 @@ class NextItemObjective:
         self.share = torch.from_numpy(counts / counts.sum())
 
     def batches(self, random: np.random.Generator) -> list[Ints]:
+        if self.ties is not None:
+            # Their order means nothing, so each epoch gets another, and a basket teaches more.
+            order = np.argsort(self.ties + random.random(len(self.ties)))
+            self.windows = replace(self.windows, events=self.windows.events[order])
         rows = with_replay(self.windows.time, self.since, random)
         lengths = np.minimum(self.windows.lengths[rows], self.settings.history)
         size = self.settings.batch_size_for(int(self.n_targets.sum()))
@@ -57,25 +68,43 @@ class NextItemObjective:
 
     def loss(self, rows: Ints, random: np.random.Generator) -> Tensor:
         network, windows = self.network, self.windows[rows]
-        tokens = tokenize(windows, network.codebook.time, self.settings.history)
+        tokens = network.tokenize(windows)
         steps_back = np.arange(tokens.item.shape[1])[::-1]
         is_target = steps_back < self.n_targets[rows, None]
         target_rows = (windows.end[:, None] - steps_back)[is_target]
-        targets = torch.from_numpy(windows.events.item[target_rows])
+        targets, mask = (
+            torch.from_numpy(windows.events.item[target_rows]),
+            torch.from_numpy(is_target),
+        )
+        ids = network.ids.of(targets, tokens.moment[:, 1:][is_target])
+        if self.settings.output == "codes":
+            losses = -network.id_log_probability(tokens, mask, ids)
+        else:
+            assert isinstance(network, CompactNetwork)
+            states, losses = self._item_losses(network, tokens, mask, targets, random)
+            if self.settings.output == "blend":
+                likelihood = network.code_head.log_probability(states, ids[:, None])[:, 0]
+                losses = losses - self.settings.code_loss_weight * likelihood
+        return (losses * self.weights[target_rows]).mean()
 
+    def _item_losses(
+        self,
+        network: CompactNetwork,
+        tokens: Tokens,
+        is_target: Tensor,
+        targets: Tensor,
+        random: np.random.Generator,
+    ) -> tuple[Tensor, Tensor]:
+        """The targets' states, and their losses against the batch's items and a sample."""
         n_drawn = min(self.settings.negatives, len(self.seen))
         drawn = torch.from_numpy(random.choice(self.seen, n_drawn, replace=False))
         used, place = torch.cat([tokens.item.flatten(), targets, drawn]).unique(return_inverse=True)
         token_place, target_place, _ = place.split([tokens.item.numel(), len(targets), n_drawn])
         items = network.items(used)
         states = network.states(tokens, F.embedding(token_place.view_as(tokens.item), items))
-        states = states.flatten(0, 1).index_select(0, torch.from_numpy(np.flatnonzero(is_target)))
-
+        states = marked(states, is_target)
         # Popular items are in a batch more often, so each logit is corrected by that chance.
-        absent = (1 - self.share[used]) ** (len(targets) + len(rows))
+        absent = (1 - self.share[used]) ** (len(targets) + len(is_target))
         chance = 1 - absent * (1 - n_drawn / len(self.seen))
         logits = network.item_logits(states, items) - chance.log().float()
-        item_loss = F.cross_entropy(logits, target_place, reduction="none")
-        code_loss = -network.code_head.log_probability(states, network.codes[targets, None])[:, 0]
-        both = item_loss + self.settings.code_loss_weight * code_loss
-        return (both * self.weights[target_rows]).mean()
+        return states, F.cross_entropy(logits, target_place, reduction="none")

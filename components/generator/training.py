@@ -4,52 +4,54 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from ..arrays import Floats
+from ..arrays import changes
 from ..codebook.codebook import Codebook
+from ..codebook.content import Content
 from ..data.dataset import Dataset
+from ..progress import progress
 from ..training.loop import Epoch, fine_tune, fit, seeded
 from .blend import Blend
-from .candidates import CandidateSearch
+from .building import build_network, grown
+from .compact import CompactNetwork
 from .counts import ItemCounts
-from .model import Generator, query_batches
-from .network import GeneratorNetwork
+from .model import Generator
+from .network import Network
 from .objective import NextItemObjective
 from .settings import GeneratorSettings
 from .targets import Targets
 
-_STOPPING_TARGETS = 4000
 _BLEND_TARGETS = 10_000
 
 
 def train_generator(
-    data: Dataset, vectors: Floats, codebook: Codebook, settings: GeneratorSettings, seed: int
+    data: Dataset, content: Content, codebook: Codebook, settings: GeneratorSettings, seed: int
 ) -> tuple[Generator, list[Epoch]]:
     """Weights and counts come from the training window. Validation stops it and fits the blend."""
     known = data.before(data.info.test_start)
     train = known.before(data.info.validation_start)
     counts = ItemCounts.of(train)
+    stopping = Targets.since(known, data.info.validation_start, settings.stopping_targets)
     with seeded(seed) as random:
-        item_vectors = torch.from_numpy(vectors)
-        network = GeneratorNetwork(
-            settings, codebook, item_vectors, codebook.text_codes(item_vectors)
-        )
-        stopping = Targets.since(known, data.info.validation_start, _STOPPING_TARGETS)
+        network = build_network(settings, codebook, content)
+        if "pieces" in settings.inputs:
+            _fit_pieces(network, train)
         curve = fit(
             network,
             NextItemObjective(network, train),
             settings,
             random,
-            validation_loss=lambda: _ranking_loss(CandidateSearch(network, counts), stopping),
+            validation_loss=lambda: _mean_log_rank(Generator(network, Blend(), counts), stopping),
         )
     generator = Generator(network, Blend(), counts)
-    _fit_blend(generator, Targets.since(known, data.info.validation_start, _BLEND_TARGETS))
+    if settings.output == "blend":
+        _fit_blend(generator, Targets.since(known, data.info.validation_start, _BLEND_TARGETS))
     return generator, curve
 
 
 def with_counts_of(generator: Generator, data: Dataset) -> Generator:
     """The same weights, with the items, trend and co-occurrence of a longer log."""
-    network = generator.network.grown(len(data.items))
-    return Generator(network, generator.blend, ItemCounts.of(data))
+    unlisted = generator.network.content.blank(len(data.items) - generator.n_items)
+    return Generator(grown(generator.network, unlisted), generator.blend, ItemCounts.of(data))
 
 
 def refresh_generator(
@@ -62,36 +64,43 @@ def refresh_generator(
         return fresh, fine_tune(fresh.network, objective, fresh.network.settings, random)
 
 
-def _ranking_loss(search: CandidateSearch, targets: Targets) -> float:
-    """The mean log rank of the true item under the item head, which is steadier than HR@10."""
-    n_items = len(search.items)
-    queries = targets.queries.positives(n_items)
-    usable = np.flatnonzero((targets.item < n_items) & (queries.lengths > 0))
+def _fit_pieces(network: Network, train: Dataset) -> None:
+    assert isinstance(network, CompactNetwork)
+    clicked = train.events.label == 1
+    codes = network.ids.codes()[train.events.item[clicked]]
+    network.pieces.fit(codes, torch.from_numpy(~changes(train.user[clicked])))
+
+
+def _mean_log_rank(generator: Generator, targets: Targets) -> float:
+    """Of the true item, which is steadier than HR@10. A search's misses count as just past it."""
+    settings, scorer = generator.network.settings, generator.scorer
+    queries = targets.queries.positives(generator.n_items)
+    usable = np.flatnonzero(targets.item < generator.n_items)
     queries, items = queries[usable], torch.from_numpy(targets.item[usable])
-    total = 0.0
-    for rows in query_batches(queries, n_items):
-        logits = search.network.item_logits(search.state(queries[rows]), search.items)
-        ranks = (logits >= logits.gather(1, items[rows, None])).sum(1)
-        total += float(ranks.log().sum())
-    return total / max(len(usable), 1)
+    ranks = [torch.ones(0)]
+    for rows in progress(generator.batches(queries), "validating"):
+        if settings.output == "codes":
+            scores, worst = scorer.by_codes(queries[rows], settings.beam, None), 2 * settings.beam
+        else:
+            scores, worst = scorer.by_items(queries[rows])[0], generator.n_items
+        ranks.append((scores >= scores.gather(1, items[rows, None])).sum(1).clamp(max=worst))
+    return float(torch.cat(ranks).log().mean().nan_to_num())
 
 
 def _fit_blend(generator: Generator, targets: Targets) -> None:
     queries = targets.queries.positives(generator.n_items)
-    usable = np.flatnonzero(queries.lengths > 0)
-    items = torch.from_numpy(targets.item[usable])
-    weights = torch.from_numpy(targets.balanced_weights[usable]).float()
+    items = torch.from_numpy(targets.item)
+    weights = torch.from_numpy(targets.balanced_weights).float()
     batches = []
-    for rows, found in generator.candidates(queries[usable], k=1):
+    for rows in progress(generator.batches(queries), "fitting the blend"):
+        found = generator.scorer.candidates(queries[rows], generator.network.settings.beam, None)
         is_target = (found.item == items[rows, None]) & found.valid
         hit = is_target.any(1)
-        place = is_target[hit].int().argmax(1)
-        batches.append(
-            (found.signals[hit], found.valid[hit], found.situation[hit], place, weights[rows][hit])
-        )
+        place = is_target.int().argmax(1)
+        batches.append([part[hit] for part in (*found[1:], place, weights[rows])])
     if not batches:
         return
-    signals, valid, *rest = zip(*batches, strict=True)
+    valid, signals, *rest = zip(*batches, strict=True)
     most = max(part.shape[1] for part in valid)
     generator.blend.fit(
         torch.cat([F.pad(part, (0, 0, 0, most - part.shape[1])) for part in signals]),

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from ..arrays import Ints
+from ..data.catalog import ATTRIBUTE
 from ..data.dataset import Dataset
 from ..data.histories import Queries
-from ..data.ingest import ATTRIBUTE, CONTEXT
+from ..data.ingest import CONTEXT
 from ..data.times import SECOND, weekday
 from ..data.vocabulary import Vocabulary, encode_columns, fit_vocabularies
 from ..errors import ChronoRecError
@@ -85,6 +86,23 @@ class ItemFacts:
         bursts = Bursts.count(entity[data.events.item], data.events.hour)
         fields, entity = np.pad(fields, ((1, 0), (0, 0))), np.pad(entity, (1, 0))
         return cls(torch.from_numpy(fields), torch.from_numpy(entity), bursts)
+
+    def with_items(
+        self, new: pl.DataFrame, known: pl.DataFrame, schema: Schema, settings: RankerSettings
+    ) -> "ItemFacts":
+        """With items that have no events. One from a known shop shares that shop's bursts."""
+        own = np.arange(len(new)) + len(self.fields)
+        fields = np.column_stack([own, encode_columns(new, schema.attributes, len(new))])
+        entity = [0] * len(new)
+        if settings.burst_entity:
+            column = ATTRIBUTE + settings.burst_entity
+            entities = dict(zip(known[column], self.entity[1:].tolist(), strict=True))
+            entity = [entities.get(value, 0) for value in new[column]]
+        return ItemFacts(
+            torch.cat([self.fields, torch.from_numpy(fields)]),
+            torch.cat([self.entity, torch.tensor(entity)]),
+            self.bursts,
+        )
 
     def batch(self, queries: Queries, candidates: Ints, context: Ints, history: int) -> Batch:
         events, real = queries.latest(history)

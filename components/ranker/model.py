@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import polars as pl
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -42,6 +43,11 @@ class Ranker:
     def probabilities(self, queries: Queries, candidates: Ints, context: Ints) -> Floats:
         scale, shift = self.network.calibration
         return np.asarray((self.logits(queries, candidates, context) * scale + shift).sigmoid())
+
+    def with_items(self, new: pl.DataFrame, known: pl.DataFrame) -> "Ranker":
+        """A copy that also knows the `new` items, by their attributes."""
+        facts = self.facts.with_items(new, known, self.network.schema, self.network.settings)
+        return Ranker(self.network.with_items(facts.fields), facts)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

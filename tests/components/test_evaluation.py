@@ -4,9 +4,8 @@ from collections import Counter
 import numpy as np
 import polars as pl
 import pytest
-from chronorec.components.codebook.codebook import Codebook
+from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
-from chronorec.components.codebook.vectors import item_vectors
 from chronorec.components.data.times import DAY
 from chronorec.components.evaluation.baselines import NEXT_ITEM_BASELINES, baseline_lists
 from chronorec.components.evaluation.bootstrap import UserScores, estimate
@@ -14,12 +13,10 @@ from chronorec.components.evaluation.clicks import evaluate_ranker
 from chronorec.components.evaluation.metrics import auc, gauc, log_loss, ndcg, ranks_of
 from chronorec.components.evaluation.next_item import evaluate_generator
 from chronorec.components.evaluation.settings import EvaluationSettings
-from chronorec.components.generator.settings import GeneratorSettings
 from chronorec.components.generator.targets import Targets
-from chronorec.components.generator.training import train_generator
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import train_ranker
-from support import SIMULATION, TINY_GENERATOR, TINY_RANKER, make_dataset
+from support import SIMULATION, TINY_RANKER, make_dataset, make_generator
 
 from chronorec import simulate
 
@@ -62,8 +59,8 @@ def test_intervals_cover_the_truth_when_a_users_rows_go_together():
 def test_baselines_equal_their_definitions(generator, dataset, vectors):
     queries = Targets.since(dataset, dataset.info.test_start, most=30).queries
     counts, showing = generator.counts, dict.fromkeys(NEXT_ITEM_BASELINES, False)
-    lists = baseline_lists(queries, generator.network.vectors, counts, 5, showing)
-    unseen = baseline_lists(queries, generator.network.vectors, counts, 5, {"trend": True})["trend"]
+    lists = baseline_lists(queries, generator, 5, showing)
+    unseen = baseline_lists(queries, generator, 5, {"trend": True})["trend"]
     for row in range(len(queries)):
         past = queries.events[np.arange(queries.start[row], queries.end[row])]
         profile = (1 / np.sqrt(1 + (queries.time[row] - past.time) / DAY)) @ vectors[past.item]
@@ -102,10 +99,8 @@ def test_a_log_of_three_columns_whose_items_keep_arriving(tmp_path):
     events = simulate(SIMULATION)[0].filter(pl.col("clicked") == 1).with_row_index()
     renamed = pl.when(pl.col("index") % 9 == 0).then(pl.format("new{}", pl.col("index") // 100))
     data = make_dataset(tmp_path, events.with_columns(item_id=renamed.otherwise("item_id")))
-    train, settings = data.before(data.info.validation_start), GeneratorSettings(**TINY_GENERATOR)
-    vectors = item_vectors(train, EmbedSettings(), tmp_path)[0]
-    codebook = Codebook.fit(train, vectors, settings.codebook, seed=0)
-    generator = train_generator(data, vectors, codebook, settings, seed=0)[0]
+    train = data.before(data.info.validation_start)
+    generator = make_generator(data, describe_items(train, EmbedSettings(), tmp_path)[0])
     ranker = train_ranker(data, RankerSettings(**TINY_RANKER), seed=0)[0]
     next_item, _ = evaluate_generator(generator, data, EvaluationSettings())
     clicks, _ = evaluate_ranker(ranker, data, EvaluationSettings())

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,9 +9,8 @@ from chronorec.components.data.times import DAY, HOUR
 from chronorec.components.data.trend import decayed_counts, fit_half_life
 from chronorec.components.generator.blend import SIGNALS, Blend
 from chronorec.components.generator.counts import ItemCounts
-from chronorec.components.generator.model import Generator
-from chronorec.components.generator.network import tokenize
-from chronorec.components.generator.objective import next_item_windows
+from chronorec.components.generator.memory import Memory
+from chronorec.components.generator.objective import NextItemObjective, next_item_windows
 from chronorec.components.generator.targets import Targets
 from chronorec.components.generator.training import refresh_generator
 from support import make_queries
@@ -34,25 +34,9 @@ def test_every_click_but_a_users_first_is_a_target_once(dataset, history):
     assert (n_targets <= np.minimum(windows.lengths, history)).all()
 
 
-@torch.no_grad()
-def test_one_pass_over_a_window_equals_a_pass_for_each_prefix(generator, dataset):
-    """So training on every position sees what serving sees, and nothing of the future."""
-    start = dataset.info.test_start
-    history = [(item, start + item**2 * HOUR, 1) for item in range(1, 9)]
-    times = [event[1] for event in history[1:]] + [start + 9 * DAY]
-    network, search = generator.network, generator.search
-    tokens = tokenize(make_queries([history], times[-1:]), network.codebook.time, 8)
-    at_once = network.states(tokens, search.items[tokens.item])[0]
-    alone = [search.state(make_queries([history[: n + 1]], [times[n]])) for n in range(8)]
-    padded = search.state(make_queries([history[: n + 1] for n in range(8)], times))
-    torch.testing.assert_close(torch.cat(alone), at_once, atol=1e-5, rtol=0)
-    torch.testing.assert_close(padded, at_once, atol=1e-5, rtol=0)
-
-
-def test_the_search_finds_what_scoring_every_item_finds(generator, targets):
-    everything = np.tile(np.arange(generator.n_items), (len(targets.item), 1))
+def test_the_candidates_hold_what_scoring_every_item_finds(generator, targets):
     searched, exhaustive = (
-        generator.recommend(targets.queries, 10, given)[0] for given in (None, everything)
+        generator.recommend(targets.queries, k)[0][:, :10] for k in (10, generator.n_items)
     )
     assert (searched[:, :, None] == exhaustive[:, None]).any(axis=2).mean() > 0.97
 
@@ -68,34 +52,6 @@ def test_the_time_of_the_request_changes_the_answer(generator, dataset, targets)
         for hour in (8, 19)
     )
     assert is_breakfast[at_8].mean() > 1.5 * is_breakfast[at_19].mean()
-
-
-def test_the_blend_learns_a_signal_and_never_rewards_being_unknown():
-    random = torch.Generator().manual_seed(0)
-    signals = torch.randn(2000, 10, len(SIGNALS), generator=random)
-    seen, trend = list(SIGNALS).index("seen"), list(SIGNALS).index("trend")
-    target = (signals[..., seen] - signals[..., trend]).argmax(1)
-    situation, blend = torch.rand(2000, 3, generator=random), Blend()
-    blend.fit(signals, torch.ones(2000, 10, dtype=torch.bool), situation, target, torch.ones(2000))
-    weights = blend.weights(situation)
-    assert weights[:, seen].min() > 0.8
-    assert weights[:, trend].min() >= 0
-
-
-def test_co_occurrence_matches_a_loop_over_pairs(train):
-    clicked = train.events.label == 1
-    user, item = train.user[clicked], train.events.item[clicked]
-    expected = np.zeros((len(train.items),) * 2)
-    for first in range(len(item)):
-        for second in range(first + 1, min(first + 11, len(item))):
-            if user[first] == user[second] and item[first] != item[second]:
-                expected[item[first], item[second]] += (second - first) ** -0.5
-    popularity = np.bincount(item, minlength=len(expected)).clip(min=1)
-    expected = (expected + expected.T) / np.sqrt(np.outer(popularity, popularity))
-    counts = ItemCounts.of(train)
-    np.testing.assert_allclose(counts.closeness, -np.sort(-expected)[:, :50], atol=1e-5)
-    named = np.take_along_axis(expected, counts.neighbours.numpy(), axis=1)
-    np.testing.assert_allclose(named * (counts.closeness.numpy() > 0), counts.closeness, atol=1e-5)
 
 
 def test_trend_is_anchored_at_the_newest_event_and_follows_the_pace_of_change():
@@ -114,18 +70,63 @@ def test_a_refresh_learns_the_newest_events_and_leaves_the_original(generator, d
     fresh, _ = refresh_generator(generator, dataset, seed=0)
 
     def likelihood(model):
-        logits = model.network.item_logits(model.search.state(targets.queries), model.search.items)
-        return logits.log_softmax(1)[range(len(targets.item)), targets.item].mean()
+        logits = model.scorer.by_items(targets.queries)[0]
+        return logits[range(len(targets.item)), targets.item].mean()
 
     assert likelihood(fresh) > likelihood(generator)
-    assert torch.equal(fresh.network.codes, generator.network.codes)
+    assert torch.equal(fresh.network.ids.codes(), generator.network.ids.codes())
     torch.testing.assert_close(generator.network.state_dict(), before, atol=0, rtol=0)
 
 
-def test_a_saved_generator_answers_the_same(generator, targets, tmp_path):
-    generator.save(tmp_path)
-    found, expected = (
-        m.recommend(targets.queries, 10) for m in (Generator.load(tmp_path), generator)
-    )
-    np.testing.assert_array_equal(found, expected)
-    assert {file.suffix for file in tmp_path.iterdir()} == {".json", ".safetensors"}
+def test_the_blend_learns_a_signal_and_never_rewards_being_unknown():
+    random = torch.Generator().manual_seed(0)
+    signals = torch.randn(2000, 10, len(SIGNALS), generator=random)
+    seen, trend = list(SIGNALS).index("seen"), list(SIGNALS).index("trend")
+    target = (signals[..., seen] - signals[..., trend]).argmax(1)
+    situation, blend = torch.rand(2000, 3, generator=random), Blend()
+    valid = torch.ones(2000, 10, dtype=torch.bool)
+    blend.fit(signals, valid, situation, target, torch.ones(2000))
+    signals.requires_grad_()
+    (slopes,) = torch.autograd.grad(blend(signals, valid, situation)[:, 0].sum(), signals)
+    assert slopes[:, 0, seen].mean() > 0.7
+    assert slopes[:, 0, trend].min() >= 0
+
+
+def test_co_occurrence_matches_a_loop_over_pairs(train):
+    clicked = train.events.label == 1
+    user, clicks = train.user[clicked], train.events[clicked]
+    item, days = clicks.item, clicks.time / DAY
+    expected = np.zeros((len(train.items),) * 2)
+    for a in range(len(item)):
+        for b in range(a + 1, min(a + 21, len(item))):
+            if user[a] == user[b] and item[a] != item[b]:
+                expected[item[a], item[b]] += (b - a) ** -0.25 / (1 + days[b] - days[a]) ** 0.5
+    popularity = np.bincount(item, minlength=len(expected)) + 0.3
+    expected = (expected + expected.T) / np.sqrt(np.outer(popularity, popularity))
+    counts = ItemCounts.of(train)
+    neighbours, closeness = counts.neighbours[0].numpy(), counts.closeness[0].numpy()
+    np.testing.assert_allclose(closeness, -np.sort(-expected)[:, :64], atol=1e-5)
+    named = np.take_along_axis(expected, neighbours, axis=1)
+    np.testing.assert_allclose(named * (closeness > 0), closeness, atol=1e-5)
+
+
+def test_term_similarity_equals_a_dense_cosine(generator, content, targets):
+    dense = np.zeros((generator.n_items, content.terms.max() + 1))
+    np.put_along_axis(dense, content.terms, content.term_weights, axis=1)
+    memory = Memory(targets.queries, generator.network, generator.counts)
+    items, weights = memory.recent
+    profile = (dense[items] * weights.numpy()[..., None]).sum(axis=1)
+    expected = profile @ dense.T / np.linalg.norm(profile, axis=1, keepdims=True)
+    np.testing.assert_allclose(memory.term_similarity(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("shuffled", [True, False])
+def test_each_epoch_reorders_only_the_ties_whose_order_means_nothing(generator, train, shuffled):
+    data = replace(train, info=train.info.model_copy(update={"shuffled_ties": shuffled}))
+    objective = NextItemObjective(generator.network, data)
+    before, user = objective.windows.events, data.user[data.events.label == 1]
+    objective.batches(np.random.default_rng(0))
+    after = objective.windows.events
+    assert np.array_equal(before.item, after.item) is not shuffled
+    assert np.array_equal(before.time, after.time)
+    assert len({frozenset(zip(user, e.time, e.item, strict=True)) for e in (before, after)}) == 1

@@ -55,3 +55,18 @@ def test_a_beam_as_wide_as_the_catalogue_is_exhaustive(search):
     by_leaf = torch.full((3, trie.n_leaves), torch.nan).double().scatter(1, leaves, scores)
     exhaustive = head.log_probability(states, codes.expand(3, -1, -1))
     torch.testing.assert_close(by_leaf[:, trie.item_leaf], exhaustive)
+
+
+@given(searches(), st.integers(1, 70), st.floats(0, 1))
+@torch.no_grad()
+def test_a_filter_acts_inside_the_search(search, beam, share):
+    codes, trie, head, states = search
+    allowed = torch.rand(len(states), len(codes)) < share
+    scores = trie.item_scores(partial(head.next_code, states), len(states), beam, allowed)
+    for state, row, mask in zip(states, scores, allowed, strict=True):
+        found = row > -torch.inf
+        assert not (found & ~mask).any()
+        assert found.sum() >= min(beam, mask.sum())
+        if valid := set(map(tuple, codes[mask].tolist())):
+            expected = {ids for ids, _ in slow_beam_search(head, state, valid, beam)}
+            assert set(map(tuple, codes[found].tolist())) == expected

@@ -118,6 +118,7 @@ def test_compare_and_history(first_run):
     table = cli("compare", cwd=first_run.root).stdout
     assert f"{found['value']:.1%}" in table
     assert "repeat" in table
+    assert "perplexity" in table
     decisions = json.loads(cli("history", "-w", first_run.root, "--json").stdout)
     assert [decision["outcome"] for decision in decisions] == ["promoted"] * 2
 

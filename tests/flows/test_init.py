@@ -88,7 +88,7 @@ def test_before_a_run_each_command_says_what_to_do(fresh):
         chronorec.recommend(fresh, [{}])
     with pytest.raises(ChronoRecError, match="no ranker version 3"):
         chronorec.promote(fresh, "ranker", 3)
-    with pytest.raises(ChronoRecError, match=r"params\.yaml has: dte"):
+    with pytest.raises(ChronoRecError, match=r"There are: dte"):
         chronorec.promote(fresh, "ranker", "other")
     with pytest.raises(ChronoRecError, match="needs a reason"):
         chronorec.promote(fresh, "ranker", "dte", force=True)

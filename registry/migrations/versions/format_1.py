@@ -50,3 +50,10 @@ def upgrade() -> None:
         sa.Column("evidence", sa.JSON, nullable=False),
         sa.Column("mirrored", sa.Boolean, nullable=False),
     )
+    op.create_table(
+        "blocks",
+        sa.Column("item_id", sa.String, primary_key=True),
+        sa.Column("who", sa.String, nullable=False),
+        sa.Column("at", sa.DateTime, nullable=False),
+        sa.Column("reason", sa.String, nullable=False),
+    )

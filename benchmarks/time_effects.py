@@ -1,0 +1,61 @@
+"""Time-aware against text-only generators, on simulated logs with time effects on and off."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from chronorec.components.evaluation.bootstrap import UserScores
+from chronorec.components.generator.settings import GeneratorSettings
+from chronorec.flows.presets import preset_variants
+from experiment import Job, describe_difference, print_header, print_row, run_jobs, scores
+
+from chronorec import Simulation, init_simulated
+
+TIME_EFFECTS = ("meals", "weekends", "promotions", "recency", "sessions")
+PAPER, HYBRID = preset_variants("chronoid"), GeneratorSettings()
+PAIRS = {
+    "parallel-relative, tokenrec": (PAPER["parallel-relative"], PAPER["tokenrec"]),
+    "hybrid, hybrid without time": (
+        HYBRID,
+        GeneratorSettings(inputs=list(set(HYBRID.inputs) - {"clock"}), codebook={"time": "none"}),
+    ),
+}
+
+
+def pooled(results: list[dict]) -> UserScores:
+    """Each seed simulates its own users, so their scores are put side by side."""
+    parts = [scores([result], "NDCG@10") for result in results]
+    return UserScores(
+        *(np.concatenate([vars(p)[name] for p in parts]) for name in ("total", "weight"))
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="for the simulated workspaces")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--workers", type=int)
+    options = parser.parse_args()
+
+    seeds, jobs = range(options.seeds), []
+    for strength in (1, 0):
+        effects = dict.fromkeys(TIME_EFFECTS, strength)
+        roots = [
+            init_simulated(options.folder / f"{strength}-{seed}", Simulation(seed=seed, **effects))
+            for seed in seeds
+        ]
+        jobs += [
+            Job(roots[seed], one, seed) for pair in PAIRS.values() for one in pair for seed in seeds
+        ]
+    results = iter(run_jobs(jobs, options.workers))
+
+    print_header("Time effects", "Pair", "Time-aware", "Text-only", "Difference (95% interval)")
+    for effects in ("on", "off"):
+        for name in PAIRS:
+            aware, blind = (pooled([next(results) for _ in seeds]) for _ in range(2))
+            figures = (f"{100 * side.mean:.1f}" for side in (aware, blind))
+            print_row(effects, name, *figures, describe_difference(aware.minus(blind)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""Making, copying, saving and loading the network that the settings describe."""
+
+import copy
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+
+from ..codebook.codebook import Codebook
+from ..codebook.content import Content
+from .compact import CompactNetwork
+from .network import Network
+from .settings import GeneratorSettings
+
+_SETTINGS, _WEIGHTS = "settings.json", "weights.safetensors"
+
+
+def build_network(
+    settings: GeneratorSettings, codebook: Codebook, content: Content, saved_in: Path | None = None
+) -> Network:
+    if settings.backbone != "language_model":
+        return CompactNetwork(settings, codebook, content)
+    from .language import LanguageNetwork  # transformers takes seconds to import
+
+    return LanguageNetwork(settings, codebook, content, saved_in)
+
+
+def grown(network: Network, content: Content) -> Network:
+    """A copy with more items."""
+    shared = {id(part): part for part in (network.codebook, network.ids)}
+    larger = copy.deepcopy(network, shared)
+    larger.append_items(content)
+    return larger.eval()
+
+
+def save_network(network: Network, folder: Path) -> None:
+    (folder / _SETTINGS).write_text(network.settings.model_dump_json(indent=2), encoding="utf-8")
+    network.codebook.save(folder)
+    save_file(network.state_dict(), folder / _WEIGHTS)
+    network.save_shape(folder)
+
+
+def load_network(folder: Path) -> Network:
+    settings = GeneratorSettings.model_validate_json((folder / _SETTINGS).read_bytes())
+    weights = load_file(folder / _WEIGHTS)
+    content = Content(*(weights[name].numpy() for name in Content._fields))
+    codebook = Codebook.load(folder, text_width=content.vectors.shape[1])
+    with torch.random.fork_rng(devices=[]):
+        network = build_network(settings, codebook, content, saved_in=folder)
+    network.load_state_dict(weights)
+    return network.eval()

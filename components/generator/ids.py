@@ -1,0 +1,45 @@
+"""Every item's semantic ID at each moment, and the trie of those IDs."""
+
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..arrays import Ints
+from ..codebook.codebook import Codebook
+from .trie import Trie
+
+_CACHED_IDS = 4_000_000
+
+
+class IdTable:
+    """IDs are only ever worked out for the whole catalogue at once, and then looked up.
+
+    Rounding then cannot give a target one ID in training and another in its request's trie.
+    """
+
+    def __init__(self, codebook: Codebook, vectors: Tensor) -> None:
+        self.early_fusion = codebook.settings.early_fusion
+        # Absolute time has no end of moments, so the caches are bounded.
+        bounded = lru_cache(maxsize=max(4, min(1024, _CACHED_IDS // len(vectors))))
+        self._codes = codes = bounded(lambda moment: codebook.codes(vectors, moment))
+        self._trie = bounded(lambda moment: Trie(codes(moment), codebook.size))
+
+    def codes(self, moment: int = 0) -> Tensor:
+        """[items, levels]"""
+        return self._codes(int(moment) * self.early_fusion)
+
+    def trie(self, moment: int = 0) -> Trie:
+        return self._trie(int(moment) * self.early_fusion)
+
+    def of(self, items: Tensor, moments: Ints) -> Tensor:
+        """The codes of each item at its own moment: [..., levels]."""
+        if not self.early_fusion:
+            return self.codes()[items]
+        distinct = np.unique(moments)
+        found = np.empty((*moments.shape, self.codes(distinct[0]).shape[1]), dtype=np.int64)
+        for moment in distinct:
+            at = moments == moment
+            found[at] = self.codes(moment).numpy()[items.numpy()[at]]
+        return torch.from_numpy(found)

@@ -1,0 +1,44 @@
+"""Histories as the backbones read them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..arrays import Ints
+from ..codebook.codebook import Codebook
+from ..codebook.moments import When
+from ..codebook.time_codes import FIRST_EVENT
+from ..data.histories import Queries
+
+
+class Tokens(NamedTuple):
+    item: Tensor
+    """[queries, length], as is `real`."""
+    real: Tensor
+    gap: Tensor
+    """[queries, length + 1], as are the rest. The last column is the query's own."""
+    hour: Tensor
+    weekday: Tensor
+    moment: Ints
+    time: Ints
+
+
+def tokenize(queries: Queries, codebook: Codebook, history: int) -> Tokens:
+    # One event more than is read, to know the gap before the oldest token.
+    events, real = queries.latest(history + 1)
+    time = np.column_stack([events.time, queries.time])
+    hour = np.column_stack([events.hour, queries.hour])
+    follows_one = np.pad(real, ((0, 0), (1, 0)))
+    gap = np.where(follows_one, codebook.time.gap(np.diff(time, prepend=0)), FIRST_EVENT)
+    previous_item = np.where(follows_one, np.pad(events.item, ((0, 0), (1, 0))), -1)
+    moment = codebook.moments.of(When(gap, time, hour, previous_item))
+    times = (gap, codebook.time.hour(hour), codebook.time.weekday(hour))
+    return Tokens(
+        torch.from_numpy(events.item[:, -history:]),
+        torch.from_numpy(real[:, -history:]),
+        *(torch.from_numpy(column[:, -history - 1 :]) for column in times),
+        moment=moment[:, -history - 1 :],
+        time=time[:, -history - 1 :],
+    )

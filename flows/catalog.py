@@ -1,0 +1,99 @@
+"""Changing the catalogue between runs: adding items, and blocking them."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from ..components.answering.bundle import ITEMS
+from ..components.answering.request import parse_id
+from ..components.data.catalog import read_added_items
+from ..components.errors import ChronoRecError
+from ..components.files import digest_files, replacing
+from ..components.kinds import KINDS
+from ..registry.records import Block, Version
+from .outcome import RunOutcome
+from .workspace import PathName, Workspace
+
+
+def add_items(workspace: PathName, file: PathName) -> RunOutcome:
+    """Give each champion the file's new items, as a new version. Nothing is trained.
+
+    The workspace keeps a copy of the file, so later runs know the items too.
+    """
+    opened, outcome = Workspace.open(workspace), RunOutcome()
+    with opened.locked():
+        catalog = read_added_items(Path(file), opened.params().data)
+        _keep_copy(Path(file), opened)
+        for champion in filter(None, map(opened.ledger.champion, KINDS)):
+            _extend(opened, champion, catalog, outcome)
+    return outcome
+
+
+def block(workspace: PathName, item_ids: Sequence[str | int], reason: str = "") -> list[str]:
+    """Keep items out of every answer. Returns those that no champion knows, which may be typos."""
+    opened, ids = Workspace.open(workspace), _parse_ids(item_ids)
+    opened.blocklist.add(ids, reason)
+    unknown = set(ids)
+    for champion in filter(None, map(opened.ledger.champion, KINDS)):
+        items = pl.read_parquet(
+            opened.root / champion.location / ITEMS, columns=["item_id"], glob=False
+        )
+        unknown -= set(items["item_id"])
+    return sorted(unknown)
+
+
+def unblock(workspace: PathName, item_ids: Sequence[str | int]) -> list[str]:
+    """Returns those that were blocked."""
+    return Workspace.open(workspace).blocklist.remove(_parse_ids(item_ids))
+
+
+def blocked(workspace: PathName = ".") -> list[Block]:
+    return Workspace.open(workspace).blocklist.entries()
+
+
+def _parse_ids(item_ids: Sequence[str | int]) -> list[str]:
+    try:
+        return [parse_id(one) for one in ([item_ids] if isinstance(item_ids, str) else item_ids)]
+    except ValueError as error:
+        raise ChronoRecError(str(error)) from None
+
+
+def _keep_copy(file: Path, workspace: Workspace) -> None:
+    earlier = workspace.added_item_files()
+    if digest_files(file) in map(digest_files, earlier):
+        return
+    workspace.added_items.mkdir(exist_ok=True)
+    with replacing(workspace.added_items / f"{len(earlier) + 1:05}-{file.name}") as partial:
+        shutil.copyfile(file, partial)
+
+
+def _extend(
+    workspace: Workspace, champion: Version, catalog: pl.DataFrame, outcome: RunOutcome
+) -> None:
+    from ..components.answering.extending import extend_bundle
+    from ..registry.mlflow_store import MlflowStore
+    from ..registry.promotion import consider
+    from ..registry.tracking import track_trial
+    from ..registry.versions import fingerprint_of, mirror_aliases, register
+
+    source, ledger, trial = workspace.root / champion.location, workspace.ledger, champion.trial
+    with tempfile.TemporaryDirectory() as scratch:
+        bundle = Path(scratch) / source.name
+        if not (count := extend_bundle(source, bundle, catalog, workspace.text_cache)):
+            return
+        store = MlflowStore(workspace.root)
+        version = ledger.find_version(trial.model, fingerprint=fingerprint_of(trial, bundle))
+        if version is None:
+            run_id, dvc_lock = track_trial(store, trial, {}), source.parents[1] / "dvc.lock"
+            version = register(store, ledger, trial, run_id, bundle, dvc_lock)
+            outcome.registered.append(version)
+    # It has the champion's weights, so an override that the champion had carries over.
+    reason = f"it is version {champion.number} with {count:,} more item{'s' * (count > 1)}"
+    settings = workspace.params().gate
+    outcome.decisions.append(
+        consider(version, ledger, settings, workspace.root, reason=reason, force=True)
+    )
+    mirror_aliases(store, ledger)
