@@ -15,6 +15,7 @@ from ..components.data.settings import DataSettings, SplitSettings
 from ..components.errors import ChronoRecError, describe_invalid
 from ..components.evaluation.settings import EvaluationSettings
 from ..components.generator.settings import GeneratorSettings
+from ..components.kinds import Kind
 from ..components.ranker.settings import RankerSettings
 from ..components.settings import Settings
 from ..registry.settings import GateSettings
@@ -56,6 +57,9 @@ class Params(Settings):
             if ranker.burst_entity not in (None, *self.data.attribute_cols):
                 raise ValueError(f"rankers.{name}.burst_entity is not one of data.attribute_cols")
         return self
+
+    def variant_names(self, model: Kind) -> list[str]:
+        return list(self.generators if model == "generator" else self.rankers)
 
 
 def read_yaml(path: Path) -> Any:

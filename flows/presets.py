@@ -17,7 +17,13 @@ def _item_ids(backbone: str) -> dict[str, Any]:
 
 
 # Without text as an input, learning has plateaus that the usual patience would stop at.
-_TRAINING: dict[str, Any] = {"recency": 1, "patience": 4, "max_epochs": 60}
+_TRAINING: dict[str, Any] = {
+    "recency": 1,
+    "popularity_offset": 0,
+    "patience": 4,
+    "min_gain": 0,
+    "max_epochs": 60,
+}
 _DESIGNS = {
     "early-absolute": ("residual", "absolute", "concat"),
     "early-relative": ("residual", "relative", "concat"),

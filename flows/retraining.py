@@ -19,7 +19,7 @@ from .outcome import RunOutcome
 from .params import Params, read_yaml
 from .pipeline import open_pipeline
 from .plan import Plan
-from .scheduler import Scheduler
+from .scheduler import Scheduler, wait_until_recorded
 from .trials import read_trial
 from .workspace import Workspace
 
@@ -32,7 +32,7 @@ def retrain(root: Path) -> RunOutcome:
     """
     with _start(Workspace(root)) as run:
         trials = run.evaluate(*KINDS)
-        own = {"generator": run.params.generators, "ranker": run.params.rankers}
+        own = {model: run.params.variant_names(model) for model in KINDS}
         chosen = [
             max(contenders, key=lambda trial: trial.report.gain(trial.report.validation))
             for model in KINDS
@@ -70,14 +70,14 @@ def _refresh_stage(trial: Trial) -> str:
 def _start(workspace: Workspace) -> Iterator["_Run"]:
     params, cores = workspace.params(), usable_cores()
     extra = read_yaml(workspace.extra_variants_file).values()
-    workers = params.workers or min(
-        cores, sum(map(len, [params.generators, params.rankers, *extra]))
+    n_variants = len(params.generators) + len(params.rankers) + sum(map(len, extra))
+    workers = params.workers or min(cores, n_variants)
     )
     # Fixed for the whole run: a thread count that followed the load would change the rounding.
     with open_pipeline(workspace, threads=max(1, cores // workers)) as pipeline:
         run = _Run(workspace, params, Scheduler(pipeline, workers))
         yield run
-    mirror_aliases(run.store, run.ledger)
+    wait_until_recorded(_mirror_aliases(run, return_state=True))
 
 
 class _Run:
@@ -122,6 +122,12 @@ def _gate(run: _Run, version: Version, reason: str | None, force: bool) -> Decis
     mirror_aliases(run.store, run.ledger)
     run.outcome.decisions.append(decision)
     return decision
+
+
+@task(name="aliases", task_run_name="aliases", cache_policy=NO_CACHE)
+def _mirror_aliases(run: _Run) -> None:
+    """Also catches up after a run that died between the ledger's write and MLflow's."""
+    mirror_aliases(run.store, run.ledger)
 
 
 @task(name="track", task_run_name="track {model}@{variant}", cache_policy=NO_CACHE)

@@ -2,11 +2,13 @@
 
 import logging
 import time
+from contextlib import suppress
 from graphlib import TopologicalSorter
 from typing import Any
 
-from prefect import task
+from prefect import State, get_client, task
 from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import ObjectNotFound
 from prefect.futures import PrefectFuture, as_completed
 
 from .lifetime import ending_children
@@ -56,3 +58,16 @@ def _reproduce(scheduler: Scheduler, stage: str) -> None:
         scheduler.ran.append(stage)
     step = (stage, time.perf_counter() - started, workspace.report(stage) if ran else None)
     log.info("%s is up to date", stage, extra={"step": step})
+
+
+def wait_until_recorded(last: State[None], seconds: float = 10) -> None:
+    """Prefect reports tasks in the background, and a server that stops too soon loses them."""
+    last.result()
+    task_run, deadline = last.state_details.task_run_id, time.monotonic() + seconds
+    with get_client(sync_client=True) as client:
+        while task_run and time.monotonic() < deadline:
+            with suppress(ObjectNotFound):
+                state = client.read_task_run(task_run).state
+                if state and state.is_final():
+                    return
+            time.sleep(0.1)

@@ -3,9 +3,9 @@
 import getpass
 import os
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from ..components.codebook.health import Health
 from ..components.evaluation.report import MODEL, Estimate, Report
@@ -29,11 +29,14 @@ class Trial(BaseModel):
     code_version: str
     report: Report
     codebook: Health | None = None
+    fingerprint: str = ""
+    """Worked out once and stored, so that it outlasts changes to these fields."""
 
-    @property
-    def fingerprint(self) -> str:
+    @model_validator(mode="after")
+    def _identify(self) -> Self:
         fields = {"model", "variant", "settings", "seed", "data_hash", "test_hash", "report"}
-        return digest(self.model_dump(include=fields))
+        self.fingerprint = self.fingerprint or digest(self.model_dump(include=fields))
+        return self
 
     @property
     def primary(self) -> Estimate:

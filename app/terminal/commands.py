@@ -108,7 +108,8 @@ def _run(workspace: Path, preset: str | None = None) -> None:
     by_name = {trial.variant: trial for trial in standings["generator"].variants}
     for title, names in PRESETS.get(preset or "", {}).items():
         results.show_paper_table(title, [by_name[name] for name in names])
-    for model, own in zip(KINDS, (params.generators, params.rankers), strict=True):
+    for model in KINDS:
+        own = params.variant_names(model)
         shown = [one for one in standings[model].variants if one.variant in {*own, INCUMBENT}]
         results.show_variants(model, shown, in_full=False)
     say()

@@ -41,7 +41,7 @@ def parse_id(value: object) -> str:
 
 
 def _category(value: object) -> object:
-    if isinstance(value, bool):
+    if isinstance(value, bool | str) and str(value).lower() in ("true", "false"):
         return str(value).lower()
     return _spelled_as_in_the_log(str(value)) if isinstance(value, str | int | float) else value
 

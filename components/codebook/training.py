@@ -72,6 +72,6 @@ def _points(
         [np.append(items, catalog), np.append(moments, random.choice(moments, len(catalog)))]
     )
     pairs[1] *= settings.early_fusion
-    pairs = np.unique(pairs[:, vectors.any(axis=1)[pairs[0]]], axis=1)
+    pairs = np.unique(pairs[:, np.asarray(vectors.any(axis=1))[pairs[0]]], axis=1)
     chosen = pairs[:, random.permutation(pairs.shape[1])[:_MAX_POINTS]]
     return chosen[0], chosen[1]

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from ..errors import ChronoRecError
-from .ids import as_text, read_ids
+from .ids import as_category, as_text, read_ids
 from .settings import DataSettings
 from .tables import Table, read_table
 
@@ -52,7 +52,7 @@ def _items(table: Table, settings: DataSettings) -> pl.DataFrame:
         title=texts[0] if texts else no_text,
         text=joined.replace("", None),
         **{
-            ATTRIBUTE + name: as_text(table.column(name, "an attribute column"))
+            ATTRIBUTE + name: as_category(table.column(name, "an attribute column"))
             for name in settings.attribute_cols
         },
     )

@@ -19,6 +19,12 @@ def as_text(values: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.replace(WHOLE_NUMBER, "${1}").replace("", None)
 
 
+def as_category(values: pl.Series) -> pl.Series:
+    """Also with true and false spelled as in JSON, so that a request's values match the log's."""
+    text = as_text(values)
+    return text.str.replace(r"(?i)^true$", "true").str.replace(r"(?i)^false$", "false")
+
+
 def read_ids(table: Table, column: str, setting: str) -> pl.Series:
     values = table.column(column, setting)
     text = as_text(values)

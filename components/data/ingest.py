@@ -9,7 +9,7 @@ import polars as pl
 
 from ..errors import ChronoRecError
 from .catalog import read_catalog
-from .ids import as_text, read_ids, stable_hashes
+from .ids import as_category, as_text, read_ids, stable_hashes
 from .settings import DataSettings
 from .tables import Table, read_table
 from .times import parse_times, to_iso
@@ -84,7 +84,7 @@ def _read_events(table: Table, settings: DataSettings) -> pl.DataFrame:
         "params.yaml), such as '%d/%m/%Y %H:%M'.",
     )
     context = {
-        CONTEXT + name: as_text(table.column(name, "a context column"))
+        CONTEXT + name: as_category(table.column(name, "a context column"))
         for name in settings.context_cols
     }
     return pl.DataFrame(

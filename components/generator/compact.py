@@ -41,7 +41,7 @@ class CompactNetwork(Network):
         if "pieces" in inputs:
             self.pieces = Pieces(codebook.levels, codebook.size, settings.pieces, width)
         # A token has its own time and that of the event it predicts, as a request's is known.
-        sizes = {}
+        sizes: dict[str, int] = {}
         if "codes" in inputs and codebook.n_time_codes:
             sizes |= dict.fromkeys(("time_code", "next_time_code"), codebook.n_time_codes)
         if "gaps" in inputs:
@@ -57,7 +57,7 @@ class CompactNetwork(Network):
         super().append_items(content)
         if "item" in self.settings.inputs:
             grown = F.pad(self.own.weight.detach(), (0, 0, 0, len(content.vectors)))
-            self.own = nn.Embedding(*grown.shape, _weight=grown)
+            self.own = nn.Embedding.from_pretrained(grown, freeze=False)
 
     def items(self, index: Tensor) -> Tensor:
         """Unit vectors [n, width]. An item that training never saw has only its text and codes."""

@@ -39,7 +39,7 @@ class LanguageNetwork(Network):
         words = self.model.get_input_embeddings().weight.requires_grad_(False)
         n_tokens = codebook.levels * codebook.size + codebook.n_time_codes
         start = words.mean(0) + words.std(0) * torch.randn(n_tokens, words.shape[1])
-        self.tokens = nn.Embedding(*start.shape, _weight=start)
+        self.tokens = nn.Embedding.from_pretrained(start, freeze=False)
         with torch.no_grad():
             state_width = self.model.eval()(inputs_embeds=start[None, :1])[0].shape[2]
         self.write_code = nn.Parameter(torch.zeros(codebook.levels, codebook.size, state_width))
@@ -75,11 +75,11 @@ class LanguageNetwork(Network):
             n_queries, beams, level = prefix.shape
             state = history.last_hidden_state[:, -1:]
             if level:
-                cache = copy.deepcopy(history.past_key_values)
+                cache = copy.deepcopy(history.cache)
                 cache.reorder_cache(torch.arange(n_queries).repeat_interleave(beams))
                 mask = F.pad(real, (0, level), value=True).repeat_interleave(beams, dim=0)
                 written = (prefix + torch.arange(level) * self.codebook.size).flatten(0, 1)
-                state = self._read(written, mask, past_key_values=cache)[0][:, -1]
+                state = self._read(written, mask, cache=cache)[0][:, -1]
                 state = state.view(n_queries, beams, -1)
             return F.log_softmax(state @ self.write_code[level].T, dim=2)
 
@@ -103,7 +103,7 @@ class LanguageNetwork(Network):
             inputs_embeds=self.tokens(numbers),
             attention_mask=real.long(),
             position_ids=places,
-            **{"use_cache": "past_key_values" in options} | options,
+            **{"use_cache": "cache" in options} | options,
         )
 
 

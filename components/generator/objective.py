@@ -12,6 +12,7 @@ from ..data.dataset import Dataset
 from ..data.histories import Queries
 from ..training.batching import shuffled_batches, with_replay
 from .compact import CompactNetwork, marked
+from .eras import EraPopularity
 from .network import Network
 from .tokens import Tokens
 
@@ -53,6 +54,7 @@ class NextItemObjective:
 
         # Items without events are never negatives: the model would learn to bury new items.
         counts = np.bincount(clicks.item, minlength=len(network.vectors))
+        self.eras = EraPopularity(clicks.item, newness, len(counts))
         self.seen = np.flatnonzero(counts)
         self.share = torch.from_numpy(counts / counts.sum())
 
@@ -81,7 +83,7 @@ class NextItemObjective:
             losses = -network.id_log_probability(tokens, mask, ids)
         else:
             assert isinstance(network, CompactNetwork)
-            states, losses = self._item_losses(network, tokens, mask, targets, random)
+            states, losses = self._item_losses(network, tokens, mask, target_rows, random)
             if self.settings.output == "blend":
                 likelihood = network.code_head.log_probability(states, ids[:, None])[:, 0]
                 losses = losses - self.settings.code_loss_weight * likelihood
@@ -92,10 +94,11 @@ class NextItemObjective:
         network: CompactNetwork,
         tokens: Tokens,
         is_target: Tensor,
-        targets: Tensor,
+        target_rows: Ints,
         random: np.random.Generator,
     ) -> tuple[Tensor, Tensor]:
         """The targets' states, and their losses against the batch's items and a sample."""
+        targets = torch.from_numpy(self.windows.events.item[target_rows])
         n_drawn = min(self.settings.negatives, len(self.seen))
         drawn = torch.from_numpy(random.choice(self.seen, n_drawn, replace=False))
         used, place = torch.cat([tokens.item.flatten(), targets, drawn]).unique(return_inverse=True)
@@ -107,4 +110,6 @@ class NextItemObjective:
         absent = (1 - self.share[used]) ** (len(targets) + len(is_target))
         chance = 1 - absent * (1 - n_drawn / len(self.seen))
         logits = network.item_logits(states, items) - chance.log().float()
+        if weight := self.settings.popularity_offset:
+            logits = logits.add(self.eras.log_counts(target_rows, used, target_place), alpha=weight)
         return states, F.cross_entropy(logits, target_place, reduction="none")

@@ -47,7 +47,8 @@ class Pieces(nn.Module):
             piece = self.table(place.gather(-1, best)[..., 0] + self.levels * self.size)
             total, used = total + piece * (value > 0), used + uses[best[..., 0]] * (value > 0)
         singles = self.table(codes + torch.arange(self.levels) * self.size)
-        return total + (singles * (1 - used)[..., None]).sum(-2)
+        summed: Tensor = total + (singles * (1 - used)[..., None]).sum(-2)
+        return summed
 
     def _keys(self, codes: Tensor, follows_one: Tensor) -> Tensor:
         """A number for each pair of an event, or -1 where it has no previous event."""

@@ -33,6 +33,8 @@ class Scorer:
 
     def __init__(self, network: Network, counts: ItemCounts) -> None:
         self.network, self.counts = network, counts
+        # Today's trend stands where training had the popularity of each event's own time.
+        self.offset = network.settings.popularity_offset * counts.trend.log1p()
 
     @property
     def compact(self) -> CompactNetwork:
@@ -60,7 +62,7 @@ class Scorer:
         """The item head's log probabilities [queries, items], and the states behind them."""
         tokens = self.network.tokenize(queries)
         state = self.compact.states(tokens, self.items[tokens.item])[:, -1]
-        return self.compact.item_logits(state, self.items).log_softmax(1), state
+        return (self.compact.item_logits(state, self.items) + self.offset).log_softmax(1), state
 
     @torch.no_grad()
     def candidates(self, queries: Queries, width: int, allowed: Tensor | None) -> Candidates:
@@ -78,7 +80,7 @@ class Scorer:
         freshness, by_terms = memory.by_item(memory.freshness), memory.term_similarity()
         trend = (counts.trend + SMOOTHING).log()
         sources = [
-            _best(item_head + trend / 2, width, allowed),
+            _best(item_head + (counts.quick_trend + SMOOTHING).log() / 4, width, allowed),
             _best(memory.nearest_text_with_trend(), width, allowed),
             # The item head decides among items that share an ID.
             _best(item_head, width, decoded > -torch.inf),
@@ -95,7 +97,7 @@ class Scorer:
         visits = memory.visits.gather(1, item)
         sharing = trie.log_shares(torch.ones(len(codes)))[item]
         signals = {
-            "item_head": item_head.gather(1, item),
+            "item_head": item_head.gather(1, item) - self.offset[item],
             "code_head": network.code_head.log_probability(state, codes[item]) + sharing,
             "like_history": memory.text_similarity.gather(1, item) * 10,
             "like_newest": similarity[..., -1] * 10,

@@ -11,9 +11,11 @@ Input = Literal["text", "words", "codes", "pieces", "item", "gaps", "clock"]
 
 
 class GeneratorSettings(TrainingSettings):
+    refresh_epochs: int = Field(default=4, ge=1)
+    """Passes over the events that the evaluation weights never trained on."""
     codebook: CodebookSettings = CodebookSettings()
-    inputs: list[Input] = ["clock", "codes", "item", "text"]
-    """What an event's token holds: any of text, codes, pieces, item, gaps and clock."""
+    inputs: list[Input] = ["clock", "codes", "item", "text", "words"]
+    """What an event's token holds: any of text, words, codes, pieces, item, gaps and clock."""
     output: Literal["blend", "codes", "items"] = "blend"
     """codes decodes semantic IDs, items is a softmax, and blend joins both with cheap signals."""
     backbone: Literal["transformer", "sasrec", "hstu", "language_model"] = "transformer"
@@ -31,8 +33,10 @@ class GeneratorSettings(TrainingSettings):
     temperature: float = Field(default=0.07, gt=0)
     """Of the cosine softmax."""
     code_loss_weight: float = Field(default=0.3, ge=0)
-    recency: float = Field(default=4.0, ge=1)
+    recency: float = Field(default=30.0, ge=1)
     """How many times more the newest event counts in training than the oldest."""
+    popularity_offset: float = Field(default=0.8, ge=0)
+    """The weight of an item's log popularity at the time, which is added to its logit."""
     negatives: int = Field(default=1024, ge=1)
     """Random items that join each batch's own in the softmax."""
     pieces: int = Field(default=2000, ge=1)

@@ -43,4 +43,5 @@ class Targets:
         n_zero, n_later = int(zero_gap.sum()), int((~zero_gap).sum())
         if min(n_zero, n_later) < _MIN_IN_GROUP:
             return np.ones(len(zero_gap))
-        return np.where(zero_gap, 1 / n_zero, 1 / n_later) * len(zero_gap) / 2
+        half = len(zero_gap) / 2
+        return np.where(zero_gap, half / n_zero, half / n_later)

@@ -34,11 +34,13 @@ def tokenize(queries: Queries, codebook: Codebook, history: int) -> Tokens:
     gap = np.where(follows_one, codebook.time.gap(np.diff(time, prepend=0)), FIRST_EVENT)
     previous_item = np.where(follows_one, np.pad(events.item, ((0, 0), (1, 0))), -1)
     moment = codebook.moments.of(When(gap, time, hour, previous_item))
-    times = (gap, codebook.time.hour(hour), codebook.time.weekday(hour))
+    items, times = np.s_[:, -history:], np.s_[:, -history - 1 :]
     return Tokens(
-        torch.from_numpy(events.item[:, -history:]),
-        torch.from_numpy(real[:, -history:]),
-        *(torch.from_numpy(column[:, -history - 1 :]) for column in times),
-        moment=moment[:, -history - 1 :],
-        time=time[:, -history - 1 :],
+        item=torch.from_numpy(events.item[items]),
+        real=torch.from_numpy(real[items]),
+        gap=torch.from_numpy(gap[times]),
+        hour=torch.from_numpy(codebook.time.hour(hour[times])),
+        weekday=torch.from_numpy(codebook.time.weekday(hour[times])),
+        moment=moment[times],
+        time=time[times],
     )

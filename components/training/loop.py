@@ -51,17 +51,19 @@ def fit(
     """Train until validation stops improving. The network ends with its best averaged weights."""
     trainer = _Trainer(network, objective, settings, random)
     curve: list[Epoch] = []
-    best_loss, best_epoch, best_weights = math.inf, 0, {}
+    best_loss, last_gain, best_weights = math.inf, 0, {}
     for epoch in range(1, settings.max_epochs + 1):
         train_loss = trainer.epoch(f"epoch {epoch}")
         trainer.optimizer.swap_with_average()
         with torch.no_grad():
             loss = validation_loss()
+        if loss < best_loss * (1 - settings.min_gain):
+            last_gain = epoch
         if loss < best_loss:
-            best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(network.state_dict())
+            best_loss, best_weights = loss, copy.deepcopy(network.state_dict())
         trainer.optimizer.swap_with_average()
         curve.append(Epoch(train_loss, loss))
-        if epoch - best_epoch >= settings.patience:
+        if epoch - last_gain >= settings.patience:
             break
     network.load_state_dict(best_weights)
     return curve

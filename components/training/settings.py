@@ -11,6 +11,8 @@ class TrainingSettings(Settings):
     max_epochs: int = Field(default=30, ge=1)
     patience: int = Field(default=2, ge=1)
     """Training stops after this many epochs without a gain on validation."""
+    min_gain: float = Field(default=0.001, ge=0, lt=1)
+    """The share by which the validation loss must fall to count as a gain."""
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.05, ge=0)
     batch_size: int = Field(default=1024, ge=8)

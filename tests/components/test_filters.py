@@ -48,7 +48,8 @@ def test_excluded_and_blocked_items_make_room_for_others(model, user):
 def test_seen_items_can_be_left_out(model, dataset):
     clicks = dataset.table.filter(pl.col("user_id") == "u1", pl.col("label") == 1)
     seen = set(dataset.items["item_id"][clicks["item"]])
-    assert seen & set(model(user_id="u1"))
+    assert seen
+    assert set(model(user_id="u1", k=1000)) == set(EVERYTHING)
     assert set(model(user_id="u1", exclude_seen=True, k=1000)) == set(EVERYTHING) - seen
 
 

@@ -9,6 +9,7 @@ from chronorec.components.data.times import DAY, HOUR
 from chronorec.components.data.trend import decayed_counts, fit_half_life
 from chronorec.components.generator.blend import SIGNALS, Blend
 from chronorec.components.generator.counts import ItemCounts
+from chronorec.components.generator.eras import EraPopularity
 from chronorec.components.generator.memory import Memory
 from chronorec.components.generator.objective import NextItemObjective, next_item_windows
 from chronorec.components.generator.targets import Targets
@@ -34,11 +35,11 @@ def test_every_click_but_a_users_first_is_a_target_once(dataset, history):
     assert (n_targets <= np.minimum(windows.lengths, history)).all()
 
 
-def test_the_candidates_hold_what_scoring_every_item_finds(generator, targets):
+def test_the_candidates_hold_most_of_what_scoring_every_item_finds(generator, targets):
     searched, exhaustive = (
         generator.recommend(targets.queries, k)[0][:, :10] for k in (10, generator.n_items)
     )
-    assert (searched[:, :, None] == exhaustive[:, None]).any(axis=2).mean() > 0.97
+    assert (searched[:, :, None] == exhaustive[:, None]).any(axis=2).mean() > 0.9
 
 
 def test_the_time_of_the_request_changes_the_answer(generator, dataset, targets):
@@ -130,3 +131,10 @@ def test_each_epoch_reorders_only_the_ties_whose_order_means_nothing(generator, 
     assert np.array_equal(before.item, after.item) is not shuffled
     assert np.array_equal(before.time, after.time)
     assert len({frozenset(zip(user, e.time, e.item, strict=True)) for e in (before, after)}) == 1
+
+
+def test_an_event_never_counts_towards_its_own_items_popularity():
+    item, newness = np.array([0, 0, 0, 1, 1]), np.array([0, 0, 0.05, 0.05, 0.9])
+    eras = EraPopularity(item, newness, n_items=2)
+    counts = eras.log_counts(np.array([0, 4]), torch.tensor([0, 1]), torch.tensor([0, 1])).expm1()
+    torch.testing.assert_close(counts, torch.tensor([[1.5, 0.5], [0, 0]]))

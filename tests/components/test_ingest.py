@@ -2,6 +2,7 @@ import gzip
 
 import polars as pl
 import pytest
+from chronorec.components.answering.request import Request
 from chronorec.components.data.columns import describe_catalog, find_column
 from chronorec.components.data.ingest import ingest
 from chronorec.components.data.settings import DataSettings
@@ -90,6 +91,15 @@ def test_rows_that_are_left_out_are_counted(read):
 def test_a_bad_file_gets_a_message_that_names_the_cause(read, content, message):
     with pytest.raises(ChronoRecError, match=message):
         read(content)
+
+
+def test_context_values_are_spelled_as_in_a_request(read):
+    log = read(
+        "user_id,item_id,timestamp,label,app\nu,a,1700000000,1,TRUE\nu,a,1700000001,0,2.0\n",
+        context_cols=["app"],
+    )
+    requests = [Request(context={"app": value}) for value in (True, 2)]
+    assert log.events["context:app"].to_list() == [one.context["app"] for one in requests]
 
 
 def test_another_encoding_is_a_setting(read):

@@ -41,7 +41,7 @@ def test_the_optimizer_equals_torchs_own():
 
 
 def test_training_stops_early_and_keeps_the_best_epoch():
-    layer, losses, seen = nn.Linear(1, 1, bias=False), iter([3, 1, 2, 2, 0]), []
+    layer, losses, seen = nn.Linear(1, 1, bias=False), iter([3, 1, 0.9999, 2, 0]), []
 
     def validation_loss():
         seen.append(layer.weight.item())
@@ -50,8 +50,8 @@ def test_training_stops_early_and_keeps_the_best_epoch():
     curve = fit(
         layer, Pull(layer, 9), TrainingSettings(), np.random.default_rng(0), validation_loss
     )
-    assert [epoch.validation_loss for epoch in curve] == [3, 1, 2, 2]
-    assert layer.weight.item() == seen[1] < seen[3]
+    assert [epoch.validation_loss for epoch in curve] == [3, 1, 0.9999, 2]
+    assert layer.weight.item() == seen[2] < seen[3]
 
 
 def test_divergence_names_the_setting():

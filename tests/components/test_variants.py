@@ -30,7 +30,7 @@ LANGUAGE_MODELS = {
     ),
     "gpt2": transformers.GPT2Config(vocab_size=50, n_embd=32, n_layer=1, n_head=2, n_positions=40),
 }
-LANGUAGE = {"backbone": "language_model", "inputs": ["codes"], "output": "codes", "max_epochs": 2}
+LANGUAGE = {"backbone": "language_model", "inputs": ["codes"], "output": "codes"}
 
 
 def tiny_language_model(name, folder):

@@ -1,0 +1,31 @@
+"""How popular each item was at the time of each training event."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..arrays import Floats, Ints
+
+_ERAS = 24
+
+
+class EraPopularity:
+    """Added to the logits in training. In serving, today's trend takes its place.
+
+    The network is then left to learn what suits a history, and not what was once in fashion.
+    """
+
+    def __init__(self, item: Ints, newness: Floats, n_items: int) -> None:
+        """`newness` is each event's rank in time, from 0 up to 1."""
+        era = (newness * _ERAS).astype(np.int64)
+        counts = np.bincount(item * _ERAS + era, minlength=n_items * _ERAS).reshape(n_items, _ERAS)
+        padded = np.pad(counts, ((0, 0), (1, 1)))
+        self.era = torch.from_numpy(era)
+        self.counts = torch.from_numpy(counts + (padded[:, :-2] + padded[:, 2:]) / 2).float()
+
+    def log_counts(self, events: Ints, items: Tensor, own_place: Tensor) -> Tensor:
+        """[events, items]. An event does not count towards its own item, at `own_place`."""
+        era, counts = self.era[events], self.counts[items].T
+        logs = counts.log1p()[era]
+        logs[torch.arange(len(era)), own_place] = counts[era, own_place].log()
+        return logs
