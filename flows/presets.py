@@ -19,6 +19,7 @@ def _item_ids(backbone: str) -> dict[str, Any]:
 # Without text as an input, learning has plateaus that the usual patience would stop at.
 _TRAINING: dict[str, Any] = {
     "recency": 1,
+    "refresh_recency": 1,
     "popularity_offset": 0,
     "patience": 4,
     "min_gain": 0,

@@ -72,7 +72,6 @@ def _start(workspace: Workspace) -> Iterator["_Run"]:
     extra = read_yaml(workspace.extra_variants_file).values()
     n_variants = len(params.generators) + len(params.rankers) + sum(map(len, extra))
     workers = params.workers or min(cores, n_variants)
-    )
     # Fixed for the whole run: a thread count that followed the load would change the rounding.
     with open_pipeline(workspace, threads=max(1, cores // workers)) as pipeline:
         run = _Run(workspace, params, Scheduler(pipeline, workers))

@@ -43,13 +43,14 @@ class NextItemObjective:
     def __init__(self, network: Network, data: Dataset, since: int | None = None) -> None:
         self.network, self.settings = network, network.settings
         self.windows, self.n_targets = next_item_windows(data, self.settings.history)
-        self.since = since
+        self.since, self.batch_size = since, self.settings.batch_size_for(int(self.n_targets.sum()))
         clicks = self.windows.events
         self.ties = None
         if data.info.shuffled_ties:
             self.ties = np.cumsum(changes(data.user[data.events.label == 1]) | changes(clicks.time))
         newness = np.searchsorted(np.sort(clicks.time), clicks.time) / len(clicks.time)
-        weights = self.settings.recency**newness
+        recency = self.settings.recency if since is None else self.settings.refresh_recency
+        weights = recency**newness
         self.weights = torch.from_numpy(weights / weights.mean()).float()
 
         # Items without events are never negatives: the model would learn to bury new items.
@@ -65,8 +66,10 @@ class NextItemObjective:
             self.windows = replace(self.windows, events=self.windows.events[order])
         rows = with_replay(self.windows.time, self.since, random)
         lengths = np.minimum(self.windows.lengths[rows], self.settings.history)
-        size = self.settings.batch_size_for(int(self.n_targets.sum()))
-        return [rows[at] for at in shuffled_batches(lengths, self.n_targets[rows], size, random)]
+        return [
+            rows[at]
+            for at in shuffled_batches(lengths, self.n_targets[rows], self.batch_size, random)
+        ]
 
     def loss(self, rows: Ints, random: np.random.Generator) -> Tensor:
         network, windows = self.network, self.windows[rows]

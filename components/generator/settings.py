@@ -33,8 +33,10 @@ class GeneratorSettings(TrainingSettings):
     temperature: float = Field(default=0.07, gt=0)
     """Of the cosine softmax."""
     code_loss_weight: float = Field(default=0.3, ge=0)
-    recency: float = Field(default=30.0, ge=1)
+    recency: float = Field(default=4.0, ge=1)
     """How many times more the newest event counts in training than the oldest."""
+    refresh_recency: float = Field(default=50.0, ge=1)
+    """The same, in the refresh."""
     popularity_offset: float = Field(default=0.8, ge=0)
     """The weight of an item's log popularity at the time, which is added to its logit."""
     negatives: int = Field(default=1024, ge=1)

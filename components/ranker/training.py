@@ -27,14 +27,16 @@ class ClickObjective:
     def __init__(self, ranker: Ranker, data: Dataset, since: int | None = None) -> None:
         self.ranker, self.settings = ranker, ranker.network.settings
         self.shown = Impressions.at(data, np.arange(len(data.table)), ranker.network.schema)
-        self.since = since
+        self.since, self.batch_size = since, self.settings.batch_size_for(len(data.table))
 
     def batches(self, random: np.random.Generator) -> list[Ints]:
         queries = self.shown.queries
         rows = with_replay(queries.time, self.since, random)
         lengths = np.minimum(queries.lengths[rows], self.settings.history)
-        size = self.settings.batch_size_for(len(queries))
-        return [rows[at] for at in shuffled_batches(lengths, np.ones_like(rows), size, random)]
+        return [
+            rows[at]
+            for at in shuffled_batches(lengths, np.ones_like(rows), self.batch_size, random)
+        ]
 
     def loss(self, rows: Ints, random: np.random.Generator) -> Tensor:
         candidates, labels = self.shown.problems(rows, random)

@@ -21,6 +21,8 @@ _WARM_UP_STEPS = 20
 
 
 class Objective(Protocol):
+    batch_size: int
+
     def batches(self, random: np.random.Generator) -> Sequence[Ints]:
         """One epoch, as batches of row numbers."""
 
@@ -75,7 +77,12 @@ def fine_tune(
     settings: TrainingSettings,
     random: np.random.Generator,
 ) -> list[Epoch]:
-    """Train for the refresh epochs. Nothing is held out, so nothing stops it early."""
+    """Train for the refresh epochs. Nothing is held out, so nothing stops it early.
+
+    A small log has small batches and overfits quickly, so its learning rate shrinks with them.
+    """
+    rate = settings.learning_rate * max(1 / 3, objective.batch_size / settings.batch_size)
+    settings = settings.model_copy(update={"learning_rate": rate})
     trainer = _Trainer(network, objective, settings, random)
     curve = [
         Epoch(trainer.epoch(f"refresh epoch {epoch + 1}"), None)
