@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from .tables import Table
 
 WHOLE_NUMBER = r"^(-?\d+)\.0+$"
+# How databases, R, pandas and spreadsheets write a missing id. Guests must not become one user.
+_MISSING = ["NULL", "null", "\\N", "NA", "N/A", "#N/A", "NaN", "nan", "None", "<NA>"]
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -33,7 +35,7 @@ def read_ids(table: Table, column: str, setting: str) -> pl.Series:
     else:
         rounded = text.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$")
     table.refuse_where(rounded, column, "is an id that lost digits. Export the ids as text.")
-    return text
+    return text.set(text.is_in(_MISSING).fill_null(False), None)
 
 
 def stable_hashes(ids: pl.Series) -> NDArray[np.uint64]:

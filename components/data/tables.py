@@ -11,6 +11,11 @@ import polars as pl
 from ..errors import ChronoRecError
 
 _PARQUET_SUFFIXES = (".parquet", ".pq")
+_MAX_TITLE_LINES = 5
+_UNEVEN = (
+    "its rows do not all split as the header does. Look for a line that is cut short or holds "
+    "only spaces, an unclosed quote, a separator in unquoted text, or mixed line endings."
+)
 
 
 @dataclass(frozen=True)
@@ -63,18 +68,25 @@ def read_table(path: Path, encoding: str = "utf-8") -> Table:
 
 
 def _read_csv(path: Path, encoding: str) -> pl.DataFrame:
-    query = """
-        FROM read_csv(?, encoding = ?, header = true, all_varchar = true,
-                      quote = '"', comment = '', hive_partitioning = false)
+    arguments = """
+        (?, encoding = ?, header = true, all_varchar = true,
+         quote = '"', comment = '', hive_partitioning = false)
     """
+    values = [glob.escape(str(path)), encoding]
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        rows: pl.DataFrame = database.sql(query, params=[glob.escape(str(path)), encoding]).pl()
+        rows: pl.DataFrame = database.sql(f"FROM read_csv{arguments}", params=values).pl()
+        skipped = (
+            database.sql(f"SELECT SkipRows FROM sniff_csv{arguments}", params=values).pl().item()
+        )
+    # DuckDB takes all that stands above the widest rows for a title, even a whole earlier export.
+    if skipped > _MAX_TITLE_LINES:
+        raise ChronoRecError(
+            f"{path} cannot be read: line {skipped + 1} has more cells than the {skipped} lines "
+            "above it. Remove what stands above the header, or give each export as its own file."
+        )
     # Where no separator splits every row evenly, DuckDB gives each line as one cell.
     if rows.width == 1 and re.search(r"[,;|\t]", rows.columns[0]):
-        raise ChronoRecError(
-            f"{path} cannot be read: some row has more or fewer cells than the header. Look for a "
-            "line that is cut short, an unclosed quote, or a separator in unquoted text."
-        )
+        raise ChronoRecError(f"{path} cannot be read: {_UNEVEN}")
     return rows.select(pl.all().str.strip_chars().replace("", None))
 
 
@@ -82,4 +94,6 @@ def _cause(error: Exception, encoding: str) -> str:
     text = str(error).split("Possible")[0].split("\n\n")[0]
     if re.search("unicode|encoded", text, re.IGNORECASE):
         return f"it is not {encoding} text. Pass --encoding, or set data.encoding in params.yaml."
+    if "when sniffing" in text:
+        return _UNEVEN
     return " ".join(text.split())[:400]

@@ -65,10 +65,10 @@ def test_parquet_with_float_ids_matches_csv(read, tmp_path):
 
 
 def test_rows_that_are_left_out_are_counted(read):
-    extra = ",a,1700000000,1\nu,,1700000000,1\nu,a,,1\nu,a,1700000000,\n7,é,1700000060,0\n"
+    extra = "NULL,b,1700000000,1\n,a,1700000000,1\nu,,1700000000,1\nu,a,,1\nu,a,1700000000,\n7,é,1700000060,0\n"
     log = read(CLEAN + extra)
     assert len(log.events) == 3
-    assert log.left_out == {"no user": 1, "no item": 1, "no time": 1, "no label": 1, "duplicate": 1}
+    assert log.left_out == {"no user": 2, "no item": 1, "no time": 1, "no label": 1, "duplicate": 1}
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,7 @@ def test_rows_that_are_left_out_are_counted(read):
         (CLEAN.encode("latin-1"), "--encoding"),
         (CLEAN.replace(",0\n", ",1\n"), "Every label"),
         (CLEAN + "u,a,b,1700000000,1\n" + "u,c,1700000001,1\n", "cannot be read"),
+        (CLEAN * 2 + CLEAN.replace("\n", ",more\n"), "line 9 has more cells"),
         (HEADER, "no data rows"),
         ("", "no data rows"),
     ],
