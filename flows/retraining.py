@@ -58,7 +58,7 @@ def promote_variant(
         trial = next(trial for trial in run.evaluate(model)[model] if trial.variant == variant)
         version = run.refresh_and_register(trial)
         if run.ledger.champion(model) != version:
-            _gate(run, version, reason, force)
+            _gate(run, version, by_hand=True, reason=reason, force=force)
     return run.outcome
 
 
@@ -99,12 +99,13 @@ class _Run:
         }
 
     def put_forward(self, trial: Trial) -> bool:
-        """Whether its version is promoted, now or before. A later choice of the user's stands."""
+        """False if the gate refuses it. A version that a person replaced is not brought back."""
         version = self.refresh_and_register(trial)
-        past = [d for d in self.ledger.decisions(trial.model) if d.version == version.number]
-        if any(decision.outcome != "refused" for decision in past):
+        swaps = [d for d in self.ledger.decisions(trial.model) if d.outcome != "refused"]
+        served = [decision.version for decision in swaps]
+        if version.number in served and (version.number == served[-1] or swaps[-1].by_hand):
             return True
-        return _gate(self, version, None, False).outcome != "refused"
+        return _gate(self, version, by_hand=False).outcome != "refused"
 
     def refresh_and_register(self, trial: Trial) -> Version:
         stage = _refresh_stage(trial)
@@ -115,9 +116,13 @@ class _Run:
 
 
 @task(name="gate", task_run_name="gate {version.model} {version.number}", cache_policy=NO_CACHE)
-def _gate(run: _Run, version: Version, reason: str | None, force: bool) -> Decision:
+def _gate(
+    run: _Run, version: Version, *, by_hand: bool, reason: str | None = None, force: bool = False
+) -> Decision:
     settings, root = run.params.gate, run.workspace.root
-    decision = consider(version, run.ledger, settings, root, reason=reason, force=force)
+    decision = consider(
+        version, run.ledger, settings, root, by_hand=by_hand, reason=reason, force=force
+    )
     mirror_aliases(run.store, run.ledger)
     run.outcome.decisions.append(decision)
     return decision

@@ -16,6 +16,7 @@ def consider(
     settings: GateSettings,
     root: Path,
     *,
+    by_hand: bool = True,
     reason: str | None = None,
     force: bool = False,
 ) -> Decision:
@@ -36,6 +37,7 @@ def consider(
         version=version.number,
         previous=champion.number if champion else None,
         outcome=outcome,
+        by_hand=by_hand,
         who=current_user(),
         at=datetime.now(UTC),
         reason=why,

@@ -72,6 +72,8 @@ class Decision(BaseModel):
     previous: int | None
     """The champion at the time."""
     outcome: Literal["promoted", "forced", "refused"]
+    by_hand: bool
+    """Whether a person asked for this version, or a run put it forward."""
     who: str
     at: datetime
     reason: str

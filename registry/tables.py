@@ -68,6 +68,7 @@ class DecisionRow(Base):
     version: Mapped[int]
     previous: Mapped[int | None]
     outcome: Mapped[str]
+    by_hand: Mapped[bool]
     who: Mapped[str]
     at: Mapped[datetime] = mapped_column(UtcDateTime)
     reason: Mapped[str]

@@ -117,7 +117,13 @@ def test_a_version_that_cannot_load_is_never_served(add, gate, tmp_path):
 
 def test_of_promotions_at_once_exactly_one_wins(ledger, tmp_path):
     def promote(number):
-        about = {"who": "test", "at": datetime.now(UTC), "reason": "a race", "evidence": []}
+        about = {
+            "by_hand": True,
+            "who": "test",
+            "at": datetime.now(UTC),
+            "reason": "a race",
+            "evidence": [],
+        }
         decision = Decision(
             model="ranker", version=number, previous=None, outcome="promoted", **about
         )

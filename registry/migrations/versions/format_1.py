@@ -44,6 +44,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("previous", sa.Integer),
         sa.Column("outcome", sa.String, nullable=False),
+        sa.Column("by_hand", sa.Boolean, nullable=False),
         sa.Column("who", sa.String, nullable=False),
         sa.Column("at", sa.DateTime, nullable=False),
         sa.Column("reason", sa.String, nullable=False),
