@@ -65,7 +65,8 @@ def test_parquet_with_float_ids_matches_csv(read, tmp_path):
 
 
 def test_rows_that_are_left_out_are_counted(read):
-    extra = "NULL,b,1700000000,1\n,a,1700000000,1\nu,,1700000000,1\nu,a,,1\nu,a,1700000000,\n7,é,1700000060,0\n"
+    extra = "NULL,b,1700000000,1\n,a,1700000000,1\nu,,1700000000,1\n"
+    extra += "u,a,,1\nu,a,1700000000,\n7,é,1700000060,0\n"
     log = read(CLEAN + extra)
     assert len(log.events) == 3
     assert log.left_out == {"no user": 2, "no item": 1, "no time": 1, "no label": 1, "duplicate": 1}
