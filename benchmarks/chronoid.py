@@ -15,7 +15,7 @@ DESIGNS = [
 CLAIMS = [
     ("1", ["parallel-relative"], ["minionerec"]),
     ("1", ["parallel-relative"], ["tokenrec"]),
-    ("1", ["late-relative"], ["text-with-gap"]),
+    ("1", ["parallel-relative"], ["text-with-gap"]),
     ("2", DESIGNS[1::2], DESIGNS[::2]),
     ("3", DESIGNS[2:4], DESIGNS[:2]),
     ("3", ["early-mlp", "early-cross-attention"], ["early-relative"]),
