@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -11,7 +10,7 @@ from ..components.answering.request import Request
 from ..components.errors import ChronoRecError
 from ..components.files import replacing
 
-_CHUNK = 8192
+_REQUESTS_A_CHUNK, _ENTRIES_A_CHUNK = 8192, 200_000
 
 
 def read_requests(file: Path, predictor: Predictor) -> Iterator[Request]:
@@ -27,8 +26,8 @@ def read_requests(file: Path, predictor: Predictor) -> Iterator[Request]:
 
 def write_answers(predictor: Predictor, requests: Iterable[Request], out: TextIO) -> int:
     """Returns how many were written."""
-    remaining, count = iter(requests), 0
-    while chunk := list(islice(remaining, _CHUNK)):
+    count = 0
+    for chunk in _chunks(requests):
         out.writelines(json.dumps(answer) + "\n" for answer in predictor.answer(chunk))
         count += len(chunk)
     return count
@@ -42,3 +41,17 @@ def save_answers(predictor: Predictor, requests: Iterable[Request], file: Path) 
         raise ChronoRecError(f"{file} is not a plain file. For standard output, leave --out out.")
     with replacing(file.resolve()) as partial, partial.open("w", encoding="utf-8") as out:
         return write_answers(predictor, requests, out)
+
+
+def _chunks(requests: Iterable[Request]) -> Iterator[list[Request]]:
+    """Long histories and lists make smaller chunks, so that memory stays bounded."""
+    chunk: list[Request] = []
+    entries = 0
+    for request in requests:
+        chunk.append(request)
+        lists = (request.history, request.candidates, request.exclude, request.basket)
+        entries += sum(len(one or ()) for one in lists)
+        if len(chunk) == _REQUESTS_A_CHUNK or entries >= _ENTRIES_A_CHUNK:
+            yield chunk
+            chunk, entries = [], 0
+    yield chunk

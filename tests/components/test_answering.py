@@ -1,9 +1,11 @@
+import io
 import json
 import shutil
 
 import polars as pl
 import pytest
 from chronorec.components.answering.predictor import load_predictor
+from chronorec.flows.batch import write_answers
 from support import assert_same_answers
 
 from chronorec import ChronoRecError
@@ -140,6 +142,16 @@ def test_the_ranker_does_not_see_labels_of_its_own_timestamp(predictors):
 def test_a_bad_request_is_named(ask, request_, message):
     with pytest.raises(ChronoRecError, match=f"Request 2: .*{message}"):
         ask({}, request_)
+
+
+def test_a_file_is_answered_in_order_across_chunks(predictors, history, monkeypatch):
+    monkeypatch.setattr("chronorec.flows.batch._ENTRIES_A_CHUNK", 4)
+    predictor, out = predictors["generator"], io.StringIO()
+    fields = [{"id": n, "history": history[:n], "time": 1770033600} for n in range(6)]
+    assert write_answers(predictor, [predictor.parse(one, "") for one in fields], out) == 6
+    assert_same_answers(
+        list(map(json.loads, out.getvalue().splitlines())), predictor.answer(fields)
+    )
 
 
 def test_rank_needs_candidates(predictors):
