@@ -12,7 +12,7 @@ from ..data.histories import Queries
 from ..generator.memory import Memory
 from ..generator.model import Generator, query_batches
 from ..progress import progress
-from ..ranker.impressions import NEGATIVES
+from ..ranker.negatives import Negatives
 
 _PRIOR_IMPRESSIONS = (1, 3, 10, 30, 100, 300, 1000)
 
@@ -59,8 +59,7 @@ def click_baselines(known: Dataset, candidates: Ints) -> dict[str, Floats]:
         clicks = sum_by(events.item, events.label, n_items)
         if known.info.labelled:
             return clicks, np.bincount(events.item, minlength=n_items).astype(float)
-        # Each event is set against evenly drawn negatives, which all items share.
-        return clicks, clicks + NEGATIVES * clicks.mean()
+        return clicks, clicks + Negatives(known.events, n_items).expected(events)
 
     def smoothed(clicks: Floats, shown: Floats, prior: int) -> Floats:
         rates: Floats = (clicks + prior * clicks.sum() / shown.sum()) / (shown + prior)

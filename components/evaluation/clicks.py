@@ -6,8 +6,9 @@ import numpy as np
 
 from ..arrays import Ints
 from ..data.dataset import Dataset
-from ..ranker.impressions import NEGATIVES, Impressions
+from ..ranker.impressions import Impressions
 from ..ranker.model import Ranker
+from ..ranker.negatives import NEGATIVES
 from ..ranker.training import with_bursts_of
 from .baselines import click_baselines
 from .bootstrap import UserScores, estimate_table

@@ -9,9 +9,7 @@ from ..arrays import Ints
 from ..data.dataset import Dataset
 from ..data.histories import Queries
 from .features import Schema
-
-# Not a setting: log losses at different numbers of negatives cannot be compared.
-NEGATIVES = 4
+from .negatives import Negatives
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,8 @@ class Impressions:
     context: Ints
     item: Ints
     label: Ints
-    labelled: bool
-    n_items: int
+    negatives: Negatives | None
+    """For a log without labels."""
 
     @classmethod
     def at(cls, data: Dataset, rows: Ints, schema: Schema) -> Self:
@@ -32,17 +30,13 @@ class Impressions:
             schema.encode_context(data.table[rows], len(rows)),
             data.events.item[rows],
             data.events.label[rows],
-            data.info.labelled,
-            len(data.items),
+            None if data.info.labelled else Negatives(data.events, len(data.items)),
         )
 
     def problems(self, rows: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
-        """Candidates and their labels, both [rows, n].
-
-        A log without labels sets each event against other items drawn evenly from the catalogue.
-        """
+        """Candidates and their labels, both [rows, n]."""
         item, label = self.item[rows, None], self.label[rows, None]
-        if self.labelled:
+        if self.negatives is None:
             return item, label
-        others = (item + random.integers(1, self.n_items, (len(rows), NEGATIVES))) % self.n_items
+        others = self.negatives.draw(item[:, 0], self.queries.time[rows], random)
         return np.hstack([item, others]), np.hstack([label, np.zeros_like(others)])

@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from chronorec.components.data.histories import Events
 from chronorec.components.ranker.impressions import Impressions
 from chronorec.components.ranker.model import Ranker
+from chronorec.components.ranker.negatives import Negatives
 from chronorec.components.ranker.network import _renumber
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import train_ranker, with_bursts_of
@@ -71,6 +73,17 @@ def test_renumbering_equals_unique(n_items):
     used, place = _renumber(items, n_items)
     assert used.tolist() == sorted(set(items.flatten().tolist()))
     assert torch.equal(used[place], items)
+
+
+def test_negatives_are_other_items_that_had_arrived():
+    item, time = np.array([3, 0, 3, 2, 0, 4]), np.array([1, 1, 2, 3, 4, 5])
+    events = Events(item, time, time, np.ones_like(item))
+    negatives = Negatives(events, n_items=6)
+    drawn = negatives.draw(item.repeat(2000), time.repeat(2000), np.random.default_rng(0))
+    found = [set(rows.ravel()) for rows in np.split(drawn, 6)]
+    assert found == [{0}, {3}, {0}, {0, 3}, {2, 3}, {0, 2, 3}]
+    mean = np.bincount(drawn.ravel(), minlength=6) / 2000
+    np.testing.assert_allclose(mean, negatives.expected(events), atol=0.15)
 
 
 def test_a_saved_ranker_scores_the_same(ranker, dataset, rows, tmp_path):
