@@ -35,7 +35,7 @@ class CodebookSettings(Settings):
     """Choices for late fusion's time code."""
     time_share: float = Field(default=0.2, gt=0, lt=1)
     """In early fusion, time's share of the variance that the codes must explain."""
-    time_unit_seconds: float = Field(default=1, gt=0)
+    time_unit_seconds: float = Field(default=1.0, gt=0)
     log_time: bool = True
     """Takes the sinusoid of the time's logarithm. Of plain seconds, gaps of days alias."""
     gap_buckets_per_decade: int = Field(default=4, ge=1, le=16)
