@@ -34,7 +34,8 @@ class Negatives:
         n_known, n_items = self._n_known(events.time), len(self.place)
         chance = NEGATIVES / (n_known - 1)
         from_place_on = sum_by(n_known - 1, chance, n_items)[::-1].cumsum()[::-1]
-        return from_place_on[self.place] - sum_by(events.item, chance, n_items)
+        drawn: Floats = from_place_on[self.place] - sum_by(events.item, chance, n_items)
+        return drawn
 
     def _n_known(self, time: Ints) -> Ints:
         return np.searchsorted(self.arrival_times, time, "right").clip(min=2)
