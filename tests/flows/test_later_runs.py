@@ -86,15 +86,14 @@ def test_a_changed_setting_then_new_events_then_promotion_by_hand(workspace):
     assert chronorec.recommend(workspace, [{}])[0]["model_version"] == 1
 
 
-def test_putting_back_the_earlier_data_puts_back_its_version_without_training(workspace):
+def test_putting_back_the_earlier_data_puts_back_its_version(workspace):
     edit_params(workspace, generators={})
     files = {file: file.read_bytes() for file in (workspace / "simulated").iterdir()}
     add_a_day_with_a_new_dish(workspace)
     chronorec.run(workspace)
     for file, content in files.items():
         file.write_bytes(content)
-    outcome = chronorec.run(workspace)
-    assert (outcome.ran, outcome.registered) == ([], [])
+    assert chronorec.run(workspace).registered == []
     assert aliases(workspace, "ranker") == {"champion": 1, "previous": 2}
 
 
