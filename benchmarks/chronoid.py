@@ -5,8 +5,9 @@ from pathlib import Path
 
 from chronorec.components.evaluation.bootstrap import estimate
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.flows.presets import PRESETS, preset_variants
-from experiment import METRICS, Job, describe_difference, print_header, print_row, run_jobs, scores
+from chronorec.flows.presets import PRESETS, chronoid
+from experiment import describe_difference, over_seeds, print_header, print_row
+from generators import METRICS, scores
 
 DESIGNS = [
     f"{kind}-{time}" for kind in ("early", "late", "parallel") for time in ("absolute", "relative")
@@ -32,20 +33,15 @@ CLAIMS = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspace", type=Path, help="made by `chronorec init`")
-    parser.add_argument("--preset", choices=PRESETS, default="chronoid")
+    parser.add_argument("--preset", choices=chronoid.TABLES, default="chronoid")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
 
-    tables, variants = dict(PRESETS[options.preset]), preset_variants(options.preset)
+    tables, variants = dict(PRESETS[options.preset].tables), PRESETS[options.preset].variants()
     if options.preset == "chronoid":
         tables["The default variant"], variants["hybrid"] = ["hybrid"], GeneratorSettings()
-    names = [name for _ in range(options.seeds) for name in variants]
-    root = options.workspace.resolve()
-    jobs = [Job(root, one, seed) for seed in range(options.seeds) for one in variants.values()]
-    results = {name: [] for name in variants}
-    for name, result in zip(names, run_jobs(jobs, options.workers), strict=True):
-        results[name].append(result)
+    results = over_seeds(options.workspace, variants, options.seeds, options.workers)
 
     for title, rows in tables.items():
         print(f"\n{title}\n")

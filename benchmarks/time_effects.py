@@ -3,16 +3,15 @@
 import argparse
 from pathlib import Path
 
-import numpy as np
-from chronorec.components.evaluation.bootstrap import UserScores
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.flows.presets import preset_variants
-from experiment import Job, describe_difference, print_header, print_row, run_jobs, scores
+from chronorec.flows.presets import PRESETS
+from experiment import Job, describe_difference, pooled, print_header, print_row, run_jobs
+from generators import scores
 
 from chronorec import Simulation, init_simulated
 
 TIME_EFFECTS = ("meals", "weekends", "promotions", "recency", "sessions")
-PAPER, HYBRID = preset_variants("chronoid"), GeneratorSettings()
+PAPER, HYBRID = PRESETS["chronoid"].variants(), GeneratorSettings()
 PAIRS = {
     "parallel-relative, tokenrec": (PAPER["parallel-relative"], PAPER["tokenrec"]),
     "hybrid, hybrid without time": (
@@ -20,14 +19,6 @@ PAIRS = {
         GeneratorSettings(inputs=list(set(HYBRID.inputs) - {"clock"}), codebook={"time": "none"}),
     ),
 }
-
-
-def pooled(results: list[dict]) -> UserScores:
-    """Each seed simulates its own users, so their scores are put side by side."""
-    parts = [scores([result], "NDCG@10") for result in results]
-    return UserScores(
-        *(np.concatenate([vars(p)[name] for p in parts]) for name in ("total", "weight"))
-    )
 
 
 def main() -> None:
@@ -52,7 +43,9 @@ def main() -> None:
     print_header("Time effects", "Pair", "Time-aware", "Text-only", "Difference (95% interval)")
     for effects in ("on", "off"):
         for name in PAIRS:
-            aware, blind = (pooled([next(results) for _ in seeds]) for _ in range(2))
+            aware, blind = (
+                pooled([scores([next(results)], "NDCG@10") for _ in seeds]) for _ in range(2)
+            )
             figures = (f"{100 * side.mean:.1f}" for side in (aware, blind))
             print_row(effects, name, *figures, describe_difference(aware.minus(blind)))
 

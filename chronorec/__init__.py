@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .flows.comparison import compare, history
     from .flows.create import init
     from .flows.demo import init_simulated
-    from .flows.serving import load, rank, recommend
+    from .flows.serving import explain, load, rank, recommend
 
 quiet_libraries()
 
@@ -25,7 +25,7 @@ _EXPORTS = {
     ".flows.comparison": ("compare", "history"),
     ".flows.create": ("init",),
     ".flows.demo": ("init_simulated",),
-    ".flows.serving": ("load", "rank", "recommend"),
+    ".flows.serving": ("explain", "load", "rank", "recommend"),
 }
 __all__ = [
     "ChronoRecError",
@@ -34,6 +34,7 @@ __all__ = [
     "block",
     "blocked",
     "compare",
+    "explain",
     "history",
     "init",
     "init_simulated",

@@ -85,7 +85,8 @@ def init(
 def run(
     workspace: WorkspaceOption = Path(),
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="Also evaluate chronoid or chronoid-ablations.")
+        str | None,
+        Option(metavar="NAME", help="Also evaluate dte, chronoid or chronoid-ablations."),
     ] = None,
 ) -> None:
     """Train, evaluate, register and promote. Only what has changed is done again."""
@@ -132,6 +133,7 @@ def recommend(
     user: Annotated[str | None, Option(metavar="ID", help="One user, by stored history.")] = None,
     all_users: Annotated[bool, Option("--all-users", help="Every stored user.")] = False,
     k: Annotated[int | None, Option("-k", "--k", help="Items for each user. Default: 10.")] = None,
+    rerank: Annotated[bool, Option("--rerank", help="Order them by the champion ranker.")] = False,
     out: Out = None,
     version: ModelVersion = None,
     as_json: Json = False,
@@ -139,7 +141,7 @@ def recommend(
     """Recommend next items with the champion generator."""
     from .app.terminal import answers
 
-    answers.recommend(workspace, requests, user, all_users, k, out, version, as_json)
+    answers.recommend(workspace, requests, user, all_users, k, rerank, out, version, as_json)
 
 
 @app.command()
@@ -153,6 +155,20 @@ def rank(
     from .app.terminal import answers
 
     answers.answer_file(workspace, "ranker", requests, out, version)
+
+
+@app.command()
+def explain(
+    user: Annotated[str, Option(metavar="ID", help="Whose stored history to read.")],
+    workspace: WorkspaceOption = Path(),
+    time: Annotated[str | None, Option(help="Unix seconds or ISO 8601. Default: now.")] = None,
+    version: ModelVersion = None,
+    as_json: Json = False,
+) -> None:
+    """Show how the champion ranker uses time for one user."""
+    from .app.terminal import explanation
+
+    explanation.explain(workspace, user, time, version, as_json)
 
 
 catalog_app = typer.Typer(no_args_is_help=True, help="Add and block items between runs.")

@@ -11,7 +11,7 @@ from .outcome import RunOutcome
 from .params import INCUMBENT
 from .plan import Plan, Variants, write_extra_variants
 from .prefect_server import prefect_api
-from .presets import preset_variants
+from .presets import require_preset
 from .serving import require_version
 from .workspace import PathName, Workspace
 
@@ -36,7 +36,7 @@ def run(workspace: PathName = ".", preset: str | None = None) -> RunOutcome:
         # Checked before Prefect starts, which takes seconds.
         if opened.state().get("last_run") == inputs and not opened.ledger.unmirrored():
             return RunOutcome()
-        with _flow_context(opened, plan, {"generator": extra}):
+        with _flow_context(opened, plan, extra):
             from .retraining import retrain
 
             outcome = retrain(opened.root)
@@ -72,14 +72,15 @@ def promote(
             return promote_variant(opened.root, model, str(target), reason, force)
 
 
-def _preset_variants(preset: str, plan: Plan) -> dict[str, dict[str, Any]]:
-    variants = {name: one.model_dump(mode="json") for name, one in preset_variants(preset).items()}
-    own = plan.variants("generator")
+def _preset_variants(preset: str, plan: Plan) -> Variants:
+    chosen = require_preset(preset)
+    variants = {name: one.model_dump(mode="json") for name, one in chosen.variants().items()}
+    own = plan.variants(chosen.model)
     if taken := [name for name in own if name in variants and variants.pop(name) != own[name]]:
         raise ChronoRecError(
             f"The preset {preset} has its own variant {taken[0]!r}. Rename the one in params.yaml."
         )
-    return variants
+    return {chosen.model: variants}
 
 
 def _evaluated_earlier(workspace: Workspace, plan: Plan, model: Kind, name: str) -> dict[str, Any]:

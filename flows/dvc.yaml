@@ -61,7 +61,7 @@ stages:
     foreach: ${rankers}
     do:
       cmd: python -P -m chronorec.flows.stage ranker ${key}
-      deps: [artifacts/split/known]
+      deps: [artifacts/split/known, artifacts/embed]
       params:
         - artifacts/plan.yaml: ["rankers.${key}", seed, code.ranker]
       outs: ["artifacts/ranker/${key}"]
@@ -102,7 +102,7 @@ stages:
     foreach: ${rankers}
     do:
       cmd: python -P -m chronorec.flows.stage refresh_ranker ${key}
-      deps: [artifacts/split/all, "artifacts/ranker/${key}"]
+      deps: [artifacts/split/all, artifacts/embed, "artifacts/ranker/${key}"]
       params:
         - artifacts/plan.yaml: [seed, code.ranker, code.bundle]
       outs: ["artifacts/refresh_ranker/${key}"]

@@ -63,10 +63,9 @@ class Plan(Settings):
 
     def inputs_hash(self, model: Kind) -> str:
         """Of all that a trial of the model depends on, other than its variant's settings."""
-        shared = {"seed", "data", "sources", "split", "evaluation"}
-        own = {"embed"} if model == "generator" else set()
+        shared = {"seed", "data", "sources", "split", "embed", "evaluation"}
         code = [self.code[group] for group in (model, "evaluation", "bundle")]
-        return digest(self.model_dump(mode="json", include=shared | own), code)
+        return digest(self.model_dump(mode="json", include=shared), code)
 
 
 def write_plan(workspace: Workspace) -> None:

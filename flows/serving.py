@@ -1,7 +1,7 @@
 """Loading a registered version, and answering with it."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..components.errors import ChronoRecError
 from ..components.kinds import Kind, require_kind
@@ -10,6 +10,7 @@ from .workspace import PathName, Workspace
 
 if TYPE_CHECKING:
     from ..components.answering.predictor import Predictor
+    from ..components.answering.ranking import Explanation, RankerPredictor
     from ..components.answering.request import Answer, RequestLike
 
 
@@ -18,9 +19,9 @@ def load(workspace: PathName, model: Kind, version: int | None = None) -> "Predi
     opened = Workspace.open(workspace)
     chosen = require_version(opened, require_kind(model), version)
 
-    from ..components.answering.predictor import load_predictor
+    from ..registry.loading import load_in_workspace
 
-    return load_predictor(opened.root / chosen.location, chosen.number, opened.blocklist.ids)
+    return load_in_workspace(opened.root, opened.root / chosen.location, chosen.number)
 
 
 def recommend(workspace: PathName, requests: "Iterable[RequestLike]") -> "list[Answer]":
@@ -31,6 +32,13 @@ def recommend(workspace: PathName, requests: "Iterable[RequestLike]") -> "list[A
 def rank(workspace: PathName, requests: "Iterable[RequestLike]") -> "list[Answer]":
     """Each request's candidates, in the champion ranker's order."""
     return load(workspace, "ranker").answer(requests)
+
+
+def explain(
+    workspace: PathName, request: "RequestLike", version: int | None = None
+) -> "Explanation":
+    """How the champion ranker, or another version, reads the request's history."""
+    return cast("RankerPredictor", load(workspace, "ranker", version)).explain(request)
 
 
 def require_version(workspace: Workspace, model: Kind, number: int | None) -> Version:

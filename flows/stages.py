@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ..components.answering.bundle import write_bundle
+from ..components.arrays import Floats
 from ..components.data.dataset import Dataset
 from ..components.data.times import to_iso
 from ..components.evaluation.bootstrap import UserScores
@@ -20,7 +21,7 @@ from .plan import Plan
 from .workspace import Workspace
 
 if TYPE_CHECKING:
-    from ..components.codebook.content import Content
+    from ..components.codebook.content import Content, Describer
     from ..components.training.loop import Epoch
 
 Facts = dict[str, Any]
@@ -44,6 +45,15 @@ class Stage:
         from ..components.codebook.content import Content
 
         return Content.load(self.workspace.output("embed"))
+
+    def describer(self) -> "Describer":
+        from ..components.codebook.content import Describer
+
+        return Describer.load(self.workspace.output("embed"))
+
+    def text_vectors(self) -> Floats | None:
+        """Vectors made without text come from clicks, and would give a ranker its labels."""
+        return self.content().vectors if self.describer().model else None
 
     def made_by(self, stage: str) -> Path:
         return self.workspace.output(f"{stage}@{self.variant}")
@@ -113,8 +123,8 @@ def generator(stage: Stage) -> Facts:
 def ranker(stage: Stage) -> Facts:
     from ..components.ranker.training import train_ranker
 
-    settings = stage.plan.rankers[stage.variant]
-    model, curve = train_ranker(stage.dataset("known"), settings, stage.plan.seed)
+    settings, text = stage.plan.rankers[stage.variant], stage.text_vectors()
+    model, curve = train_ranker(stage.dataset("known"), settings, stage.plan.seed, text)
     model.save(stage.out)
     return _curve(curve)
 
@@ -129,14 +139,16 @@ def evaluate_generator(stage: Stage) -> Facts:
 
 def evaluate_ranker(stage: Stage) -> Facts:
     from ..components.evaluation.clicks import evaluate_ranker
+    from ..components.evaluation.cost import latency_ms
     from ..components.ranker.model import Ranker
 
-    model = Ranker.load(stage.made_by("ranker"))
-    return _keep(stage, *evaluate_ranker(model, stage.dataset("all"), stage.plan.evaluation))
+    model, data = Ranker.load(stage.made_by("ranker")), stage.dataset("all")
+    report, scores = evaluate_ranker(model, data, stage.plan.evaluation)
+    # A timing stays out of the report, whose bytes identify the trial.
+    return _keep(stage, report, scores[report.primary]) | {"latency_ms": latency_ms(model, data)}
 
 
 def refresh_generator(stage: Stage) -> Facts:
-    from ..components.codebook.content import Describer
     from ..components.generator.model import Generator
     from ..components.generator.training import refresh_generator
 
@@ -145,7 +157,7 @@ def refresh_generator(stage: Stage) -> Facts:
         Generator.load(stage.made_by("generator")), data, stage.plan.seed
     )
     model.save(stage.out)
-    Describer.load(stage.workspace.output("embed")).save(stage.out)
+    stage.describer().save(stage.out)
     write_bundle(stage.out, "generator", data)
     return _curve(curve)
 
@@ -157,6 +169,8 @@ def refresh_ranker(stage: Stage) -> Facts:
     data = stage.dataset("all")
     model, curve = refresh_ranker(Ranker.load(stage.made_by("ranker")), data, stage.plan.seed)
     model.save(stage.out)
+    if model.schema.text_width:
+        stage.describer().save(stage.out)
     write_bundle(stage.out, "ranker", data)
     return _curve(curve)
 

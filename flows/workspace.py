@@ -16,12 +16,13 @@ from ..components.files import digest_files, write_text
 from ..registry.locations import LEDGER, follow_move
 from .activity import Activity
 from .params import Params, read_yaml, validate_params
+from .upgrade import upgrade_graph
 
 if TYPE_CHECKING:
     from ..registry.blocklist import Blocklist
     from ..registry.ledger import Ledger
 
-FORMAT = 1
+FORMAT = 2
 PathName = str | PathLike[str]
 PACKAGED_GRAPH = Path(__file__).with_name("dvc.yaml")
 
@@ -119,11 +120,14 @@ class Workspace:
         write_text(self.private / "workspace.json", json.dumps(self.state() | facts, indent=2))
 
     def install_graph(self) -> None:
-        """Bring dvc.yaml up to this release, unless the user has edited it."""
-        if self.graph_file.exists() and digest_files(self.graph_file) != self.state().get("graph"):
+        """Bring dvc.yaml up to this release. One that the user has edited keeps their edits."""
+        state = self.state()
+        if self.graph_file.exists() and digest_files(self.graph_file) != state.get("graph"):
+            upgrade_graph(self.graph_file, state["format"])
+            self.remember(format=FORMAT)
             return
         write_text(self.graph_file, PACKAGED_GRAPH.read_text(encoding="utf-8"))
-        self.remember(graph=digest_files(self.graph_file))
+        self.remember(format=FORMAT, graph=digest_files(self.graph_file))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

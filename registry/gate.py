@@ -47,7 +47,7 @@ def _enough_users(trial: Trial, settings: GateSettings) -> Check:
 
 
 def _answers(bundle: Path) -> Check:
-    from ..components.answering.predictor import load_predictor
+    from ..components.answering.loading import load_predictor
 
     try:
         predictor = load_predictor(bundle)

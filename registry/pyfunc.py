@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..components.answering.request import Answer
-from .blocklist import Blocklist
 from .locations import ARTIFACTS, LEDGER
 
 if TYPE_CHECKING:
@@ -31,14 +30,14 @@ class PyfuncModel:
 
 
 def _load_pyfunc(data_path: str) -> PyfuncModel:
-    from ..components.answering.predictor import load_predictor
+    from ..components.answering.loading import load_predictor
+    from .loading import load_in_workspace
 
     bundle = Path(data_path)
     # The number is given at registration, so its file lies beside MLflow's own.
     record = bundle.parents[1] / VERSION_FILE
     number = json.loads(record.read_bytes())["number"] if record.exists() else None
-    # A version that is loaded from its workspace follows that workspace's blocked items.
     for folder in bundle.resolve().parents:
-        if folder.name == ARTIFACTS and (ledger := folder.with_name(LEDGER)).exists():
-            return PyfuncModel(load_predictor(bundle, number, Blocklist(ledger).ids))
+        if folder.name == ARTIFACTS and folder.with_name(LEDGER).exists():
+            return PyfuncModel(load_in_workspace(folder.parent, bundle, number))
     return PyfuncModel(load_predictor(bundle, number))

@@ -11,6 +11,7 @@ from ..components.codebook.health import Health
 from ..components.evaluation.report import MODEL, Estimate, Report
 from ..components.files import digest
 from ..components.kinds import Kind
+from ..components.ranker.settings import completed
 
 
 class Trial(BaseModel):
@@ -29,11 +30,15 @@ class Trial(BaseModel):
     code_version: str
     report: Report
     codebook: Health | None = None
+    latency_ms: float | None = None
+    """Of one request, timed when the variant was evaluated."""
     fingerprint: str = ""
     """Worked out once and stored, so that it outlasts changes to these fields."""
 
     @model_validator(mode="after")
     def _identify(self) -> Self:
+        if self.model == "ranker":
+            self.settings = completed(self.settings)
         fields = {"model", "variant", "settings", "seed", "data_hash", "test_hash", "report"}
         self.fingerprint = self.fingerprint or digest(self.model_dump(include=fields))
         return self

@@ -63,8 +63,8 @@ def generator(dataset, content):
 
 
 @pytest.fixture(scope="session")
-def ranker(dataset):
-    return train_ranker(dataset, RankerSettings(**TINY_RANKER), seed=0)[0]
+def ranker(dataset, vectors):
+    return train_ranker(dataset, RankerSettings(**TINY_RANKER), seed=0, text=vectors)[0]
 
 
 @pytest.fixture(scope="session")
@@ -78,5 +78,5 @@ def bundles(dataset, described, generator, ranker, tmp_path_factory):
         folders[kind] = tmp_path_factory.mktemp(kind)
         model.save(folders[kind])
         write_bundle(folders[kind], kind, dataset)
-    described[1].save(folders["generator"])
+        described[1].save(folders[kind])
     return folders

@@ -21,6 +21,7 @@ def recommend(
     user: str | None,
     all_users: bool,
     k: int | None,
+    rerank: bool,
     out: Path | None,
     version: int | None,
     as_json: bool,
@@ -28,18 +29,23 @@ def recommend(
     if (requests is not None) + (user is not None) + all_users != 1:
         raise ChronoRecError("Give one of --requests FILE, --user ID and --all-users.")
     if requests:
-        if k is not None:
-            raise ChronoRecError('-k goes with --user or --all-users. A request has its own "k".')
+        if k is not None or rerank:
+            raise ChronoRecError(
+                "-k and --rerank go with --user or --all-users. "
+                'A request has its own "k" and "rerank".'
+            )
         answer_file(workspace, "generator", requests, out, version)
         return
     predictor = load(workspace, "generator", version)
     users = predictor.lookup.spans if user is None else [user]
-    asked = (predictor.parse({"id": one, "user_id": one, "k": k}, "The options") for one in users)
+    shared = {"k": k, "rerank": rerank}
+    asked = (predictor.parse({"id": one, "user_id": one} | shared, "The options") for one in users)
     if all_users or out or as_json:
         _deliver(predictor, asked, out)
         return
     (answer,) = predictor.answer(asked)
-    say(f"For {user}, from generator version {predictor.version}:", "bold")
+    ranker = f" and ranker version {answer['ranker_version']}" if rerank else ""
+    say(f"For {user}, from generator version {predictor.version}{ranker}:", "bold")
     if "fallback" in answer:
         say("This user has no stored history, so these are the trending items.")
     titled = zip(answer["items"], _titles(predictor, answer), strict=True)

@@ -11,7 +11,7 @@ from ...flows.params import INCUMBENT
 from ...flows.presets import PRESETS
 from ...flows.workspace import Workspace
 from ...registry.records import Decision
-from . import results
+from . import papers, results
 from .console import command, say
 from .steps import describe_log, showing_steps
 
@@ -105,9 +105,8 @@ def _run(workspace: Path, preset: str | None = None) -> None:
     with showing_steps(workspace):
         outcome = run(workspace, preset)
     standings, params = comparison.compare(workspace), Workspace.open(workspace).params()
-    by_name = {trial.variant: trial for trial in standings["generator"].variants}
-    for title, names in PRESETS.get(preset or "", {}).items():
-        results.show_paper_table(title, [by_name[name] for name in names])
+    if preset:
+        papers.show_preset(PRESETS[preset], standings[PRESETS[preset].model].variants)
     for model in KINDS:
         own = params.variant_names(model)
         shown = [one for one in standings[model].variants if one.variant in {*own, INCUMBENT}]

@@ -8,7 +8,7 @@ from .console import say, show_table
 
 _SHOWN: dict[Kind, tuple[str, ...]] = {
     "generator": ("hr@10", "ndcg@10"),
-    "ranker": ("auc", "gauc frozen", "gauc running"),
+    "ranker": ("auc", "gauc frozen", "gauc running", "calibration error"),
 }
 _SLICES = ("warm", "cold", "zero-gap", "later", "repeat")
 
@@ -26,10 +26,10 @@ def show_variants(model: Kind, trials: list[Trial], *, in_full: bool) -> None:
     )
     rows = {trial.variant: trial.report.test[MODEL] for trial in trials}
     rows |= {f"({name})": row for name, row in report.test.items() if name != MODEL}
-    others = [metric for metric in _SHOWN[model] if metric in report.test[MODEL]]
+    others = [metric for metric in _SHOWN[model] if all(metric in row for row in rows.values())]
     validation = {t.variant: _number(model, t.report.validation) for t in trials}
     show_table(
-        ["", _heading(report.primary), *map(_heading, others), *["validation"] * in_full],
+        ["", heading(report.primary), *map(heading, others), *["validation"] * in_full],
         (
             [
                 name,
@@ -53,18 +53,6 @@ def show_variants(model: Kind, trials: list[Trial], *, in_full: bool) -> None:
         )
     for note in report.notes:
         say(note)
-
-
-def show_paper_table(title: str, trials: list[Trial]) -> None:
-    metrics = [f"{metric}@{k}" for k in (3, 5, 10) for metric in ("hr", "ndcg")]
-    say()
-    say(f"{title}, in %, on the {'simulated ' * trials[0].simulated}test window", "bold")
-    rows = []
-    for trial in trials:
-        found = [trial.report.test[MODEL][metric] for metric in metrics]
-        cells = (f"{100 * one.value:.1f} ±{50 * (one.high - one.low):.1f}" for one in found)
-        rows.append([trial.variant, *cells])
-    show_table(["", *map(_heading, metrics)], rows)
 
 
 def show_codebooks(standings: Standings) -> None:
@@ -96,7 +84,7 @@ def show_versions(model: Kind, standings: Standings) -> None:
     alias = {number: name for name, number in standings.aliases.items()}
     say()
     show_table(
-        ["version", "", "variant", "trained through", "test data", _heading(_metric(standings))],
+        ["version", "", "variant", "trained through", "test data", heading(_metric(standings))],
         (
             [
                 version.number,
@@ -136,8 +124,8 @@ def _metric(standings: Standings) -> str:
     return standings.versions[-1].trial.report.primary
 
 
-def _heading(metric: str) -> str:
-    kept = ("balanced", "log", "loss", "frozen", "running")
+def heading(metric: str) -> str:
+    kept = ("balanced", "log", "loss", "frozen", "running", "calibration", "error")
     return " ".join(word if word in kept else word.upper() for word in metric.split())
 
 

@@ -3,13 +3,15 @@
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 from pydantic import BaseModel
 
 from ..data.dataset import Dataset
+from ..data.ingest import CONTEXT
 from ..errors import ChronoRecError
 from ..kinds import Kind
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, ITEMS, HISTORIES = "bundle.json", "items.parquet", "histories.parquet"
 
 
@@ -23,11 +25,19 @@ class Manifest(BaseModel):
 def write_bundle(folder: Path, kind: Kind, data: Dataset) -> Manifest:
     """Add what a model, saved in `folder`, needs in order to answer requests."""
     manifest = Manifest(kind=kind, timezone=data.info.timezone, trained_through=data.newest_time)
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+    write_manifest(folder, manifest)
     data.items.drop("text", "listed").rechunk().write_parquet(folder / ITEMS)
-    events = data.table.filter(pl.col("label") == 1) if kind == "generator" else data.table
-    events.select("user_id", "item", "time", "label").rechunk().write_parquet(folder / HISTORIES)
+    events = data.table.select("user_id", "item", "time", "label", cs.starts_with(CONTEXT))
+    if kind == "generator":
+        events = events.filter(pl.col("label") == 1).drop(cs.starts_with(CONTEXT))
+    events.rechunk().write_parquet(folder / HISTORIES)
     return manifest
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """As the current format, which is what a model is saved in."""
+    current = manifest.model_copy(update={"format": FORMAT})
+    (folder / MANIFEST).write_text(current.model_dump_json(indent=2), encoding="utf-8")
 
 
 def read_manifest(folder: Path) -> Manifest:

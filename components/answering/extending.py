@@ -8,7 +8,7 @@ import polars as pl
 from ..codebook.content import Describer
 from ..generator.model import Generator
 from ..ranker.model import Ranker
-from .bundle import ITEMS, read_manifest
+from .bundle import ITEMS, read_manifest, write_manifest
 
 
 def extend_bundle(source: Path, target: Path, catalog: pl.DataFrame, text_cache: Path) -> int:
@@ -20,12 +20,17 @@ def extend_bundle(source: Path, target: Path, catalog: pl.DataFrame, text_cache:
     # The model may have been trained with attributes that the settings no longer name.
     new = pl.concat([known.clear(), new], how="diagonal")
     shutil.copytree(source, target)
-    if read_manifest(source).kind == "generator":
+    manifest = read_manifest(source)
+    write_manifest(target, manifest)
+    if manifest.kind == "generator":
         generator = Generator.load(source)
         vectors = generator.network.content.vectors
         content = Describer.load(source).describe(new, known, vectors, text_cache)
         generator.with_items(content).save(target)
     else:
-        Ranker.load(source).with_items(new, known).save(target)
+        ranker, text = Ranker.load(source), None
+        if ranker.schema.text_width:
+            text = Describer.load(source).from_text(new["text"], text_cache).vectors
+        ranker.with_items(new, text, known).save(target)
     pl.concat([known, new.select(known.columns)]).write_parquet(target / ITEMS)
     return len(new)

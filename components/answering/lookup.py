@@ -1,7 +1,7 @@
 """From the ids and times in requests to the arrays that the models read."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +13,19 @@ import polars as pl
 from ..arrays import Ints
 from ..data.catalog import ATTRIBUTE
 from ..data.histories import Events, Queries
+from ..data.ingest import CONTEXT
 from ..data.times import SECOND, local_hours, to_micros
+from ..data.vocabulary import Vocabulary, encode_columns
 from .bundle import HISTORIES, ITEMS
 from .request import Request
 
+Context = Mapping[str, str | None]
+_NO_CONTEXT = -1
+
 
 class Lookup:
-    def __init__(self, folder: Path, timezone: str) -> None:
-        self.timezone = timezone
+    def __init__(self, folder: Path, timezone: str, context: Sequence[Vocabulary] = ()) -> None:
+        self.timezone, self.context = timezone, list(context)
         self.items = pl.read_parquet(folder / ITEMS, glob=False)
         self.item_ids: list[str] = self.items["item_id"].to_list()
         self.index = {item_id: number for number, item_id in enumerate(self.item_ids)}
@@ -40,8 +45,31 @@ class Lookup:
 
     @cached_property
     def _stored(self) -> Ints:
-        """[item, time, label] for each stored event."""
-        return self._histories.select("item", "time", "label").cast(pl.Int64).to_numpy()
+        """[item, time, label, the row of its context] for each stored event."""
+        columns = self._histories.select(
+            "item", "time", "label", pl.int_range(pl.len()).alias("row")
+        )
+        return columns.cast(pl.Int64).to_numpy()
+
+    @cached_property
+    def _stored_context(self) -> Ints:
+        """The stored events' codes, and a last row for none. Format 1 stored no context."""
+        columns = pl.DataFrame(schema=self._context_schema)
+        table = pl.concat([columns, self._histories], how="diagonal")
+        return np.pad(encode_columns(table, self.context, len(table)), ((0, 1), (0, 0)))
+
+    @property
+    def _context_schema(self) -> dict[str, type[pl.String]]:
+        return {vocabulary.column: pl.String for vocabulary in self.context}
+
+    def context_codes(self, contexts: Sequence[Context | None]) -> Ints:
+        """[contexts, context columns]"""
+        columns = {
+            column: [(context or {}).get(column.removeprefix(CONTEXT)) for context in contexts]
+            for column in self._context_schema
+        }
+        table = pl.DataFrame(columns, self._context_schema)
+        return encode_columns(table, self.context, len(contexts))
 
     def known(self, item_ids: Iterable[str]) -> list[int]:
         """The numbers of those that have one."""
@@ -59,32 +87,49 @@ class Lookup:
         now = time.time()
         times = np.array([self._micros(now if r.time is None else r.time) for r in requests])
         histories = []
+        given: list[Context] = []
         for request, moment in zip(requests, times, strict=True):
-            history = self._history(request)
+            history = self._history(request, given)
             history = history[: history[:, 1].searchsorted(moment + same_time)]
             if request.basket:
                 # The newest events that the model can see.
-                chosen = [
-                    (item, moment - (not same_time), 1) for item in self.known(request.basket)
-                ]
-                history = np.concatenate([history, np.array(chosen, np.int64).reshape(-1, 3)])
+                basket, just_now = self.known(request.basket), moment - (not same_time)
+                chosen = [(item, just_now, 1, _NO_CONTEXT) for item in basket]
+                history = np.concatenate([history, np.array(chosen, np.int64).reshape(-1, 4)])
             histories.append(history)
-        item, event_time, label = np.ascontiguousarray(np.concatenate(histories).T)
+        item, event_time, label, source = np.ascontiguousarray(np.concatenate(histories).T)
+        context = None
+        if self.context:
+            context = self._stored_context[source.clip(min=_NO_CONTEXT)]
+            if given:
+                own = source < _NO_CONTEXT
+                context[own] = self.context_codes(given)[_NO_CONTEXT - 1 - source[own]]
         lengths = np.array([len(history) for history in histories])
-        events = Events(item, event_time, local_hours(event_time, self.timezone), label)
+        events = Events(item, event_time, local_hours(event_time, self.timezone), label, context)
         end = lengths.cumsum()
         return Queries(events, end - lengths, end, times, local_hours(times, self.timezone))
 
-    def _history(self, request: Request) -> Ints:
+    def _history(self, request: Request, given: list[Context]) -> Ints:
+        """As `_stored`. An event's own context joins `given`, and its row counts down from -2.
+
+        An event without one takes that of the same event in the user's stored history.
+        """
+        stored = np.zeros((0, 4), np.int64)
+        if request.user_id and (request.history is None or self.context):
+            stored = self._stored[slice(*self.spans.get(request.user_id, (0, 0)))]
         if request.history is None:
-            start, end = self.spans.get(request.user_id or "", (0, 0))
-            return self._stored[start:end]
-        rows = [
-            (self.index.get(event.item_id, -1), self._micros(event.time), event.label)
-            for event in request.history
-        ]
+            return stored
+        stored_rows = {(item, moment): row for item, moment, _, row in stored.tolist()}
+        rows = []
+        for event in request.history:
+            item, moment = self.index.get(event.item_id, -1), self._micros(event.time)
+            source = stored_rows.get((item, moment), _NO_CONTEXT)
+            if event.context:
+                given.append(event.context)
+                source = _NO_CONTEXT - len(given)
+            rows.append((item, moment, event.label, source))
         rows.sort(key=lambda row: row[1])
-        return np.array(rows, dtype=np.int64).reshape(-1, 3)
+        return np.array(rows, dtype=np.int64).reshape(-1, 4)
 
     def _micros(self, moment: float | datetime) -> int:
         if isinstance(moment, float):

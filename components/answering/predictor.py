@@ -1,29 +1,30 @@
-"""A stored generator or ranker that answers requests."""
+"""What a stored generator and a stored ranker share in answering requests."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 
-import polars as pl
-
-from ..data.ingest import CONTEXT
+from ..data.vocabulary import Vocabulary
 from ..errors import ChronoRecError
-from ..generator.model import Generator
-from ..ranker.model import Ranker
 from .bundle import read_manifest
-from .filters import Filters
 from .lookup import Lookup
-from .request import DEFAULT_K, Answer, Request, RequestLike, ScoredItem, parse_request
+from .request import Answer, Request, RequestLike, ScoredItem, parse_request
 
 Blocked = Callable[[], Collection[str]]
 """Gives the ids that no answer may hold. It is asked at each call of `answer`."""
 
 
 class Predictor(ABC):
-    def __init__(self, folder: Path, version: int | None, blocked: Blocked) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        version: int | None,
+        blocked: Blocked,
+        context: Sequence[Vocabulary] = (),
+    ) -> None:
         self.manifest, self.version, self.blocked = read_manifest(folder), version, blocked
-        self.lookup = Lookup(folder, self.manifest.timezone)
+        self.lookup = Lookup(folder, self.manifest.timezone, context)
 
     def parse(self, given: RequestLike, where: str) -> Request:
         request = parse_request(given, where, needs_candidates=self.manifest.kind == "ranker")
@@ -61,70 +62,5 @@ class Predictor(ABC):
         return answer
 
 
-class GeneratorPredictor(Predictor):
-    def __init__(self, folder: Path, version: int | None, blocked: Blocked) -> None:
-        super().__init__(folder, version, blocked)
-        self.model = Generator.load(folder)
-
-    def _group(self, request: Request) -> Hashable:
-        # A k above the beam widens the search, and must not widen it for other requests.
-        return max(request.k or DEFAULT_K, self.model.network.settings.beam)
-
-    def _answer_alike(self, requests: list[Request]) -> list[Answer]:
-        queries = self.lookup.queries(requests, same_time=True).positives(self.model.n_items)
-        filters = Filters(self.lookup, requests, queries, self.blocked())
-        ks = [request.k or DEFAULT_K for request in requests]
-        items, scores = self.model.recommend(queries, max(ks), filters.masks)
-        answers = []
-        for row, (request, k, length) in enumerate(zip(requests, ks, queries.lengths, strict=True)):
-            best = zip(items[row, :k].tolist(), scores[row, :k].tolist(), strict=True)
-            scored = [_scored(self.lookup.item_ids[item], p) for item, p in best if item >= 0]
-            answers.append(self._answer(request, scored))
-            if length == 0:
-                answers[-1]["fallback"] = "trending"
-        return answers
-
-
-class RankerPredictor(Predictor):
-    def __init__(self, folder: Path, version: int | None, blocked: Blocked) -> None:
-        super().__init__(folder, version, blocked)
-        self.model = Ranker.load(folder)
-
-    def _group(self, request: Request) -> Hashable:
-        # Similar numbers of candidates keep the padding small.
-        return len(request.candidates or ()).bit_length()
-
-    def _answer_alike(self, requests: list[Request]) -> list[Answer]:
-        queries = self.lookup.queries(requests, same_time=False)
-        filters = Filters(self.lookup, requests, queries, self.blocked())
-        lists = [filters.candidates(row) for row in range(len(requests))]
-        schema = self.model.network.schema
-        columns = {
-            column: [(r.context or {}).get(column.removeprefix(CONTEXT)) for r in requests]
-            for column in (vocabulary.column for vocabulary in schema.context)
-        }
-        context = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-        scores = self.model.probabilities(
-            queries, self.lookup.numbers(lists), schema.encode_context(context, len(requests))
-        )
-        answers = []
-        for request, item_ids, row, length in zip(
-            requests, lists, scores.tolist(), queries.lengths, strict=True
-        ):
-            scored = sorted(map(_scored, item_ids, row), key=lambda item: -item["score"])
-            answers.append(self._answer(request, scored[: request.k]))
-            if length == 0:
-                answers[-1]["fallback"] = "no_history"
-        return answers
-
-
-def load_predictor(
-    folder: Path, version: int | None = None, blocked: Blocked = frozenset
-) -> Predictor:
-    if read_manifest(folder).kind == "generator":
-        return GeneratorPredictor(folder, version, blocked)
-    return RankerPredictor(folder, version, blocked)
-
-
-def _scored(item_id: str, score: float) -> ScoredItem:
+def scored(item_id: str, score: float) -> ScoredItem:
     return {"item_id": item_id, "score": float(f"{score:.7g}")}

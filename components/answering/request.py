@@ -82,6 +82,7 @@ class HistoryEvent(BaseModel):
     item_id: Id
     time: Time
     label: Annotated[int, Field(ge=0, le=1)] = 1
+    context: dict[str, Category | None] | None = None
 
 
 class Request(BaseModel):
@@ -98,6 +99,7 @@ class Request(BaseModel):
     exclude_seen: bool | None = None
     where: dict[str, Annotated[list[Category], BeforeValidator(_as_list)]] | None = None
     context: dict[str, Category | None] | None = None
+    rerank: bool | None = None
 
     @property
     def has_filters(self) -> bool:
@@ -115,6 +117,7 @@ class Answer(TypedDict):
     id: int | str | None
     items: list[ScoredItem]
     model_version: int | None
+    ranker_version: NotRequired[int | None]
     fallback: NotRequired[Literal["trending", "no_history"]]
     unknown_items: NotRequired[list[str]]
 

@@ -17,9 +17,14 @@ class Events:
     hour: Ints
     """Wall-clock hours since 1970."""
     label: Ints
+    context: Ints | None = None
+    """With one more axis, for the codes of the context columns. Only the ranker reads it."""
 
     def __getitem__(self, index: Ints | Bools) -> "Events":
-        return Events(self.item[index], self.time[index], self.hour[index], self.label[index])
+        context = None if self.context is None else self.context[index]
+        return Events(
+            self.item[index], self.time[index], self.hour[index], self.label[index], context
+        )
 
 
 @dataclass(frozen=True)

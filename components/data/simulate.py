@@ -43,8 +43,11 @@ class Simulation(Settings):
     """Within a session, the shop of the latest click draws the next."""
 
 
-def simulate(settings: Simulation) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Events (user_id, item_id, timestamp, clicked, slot), oldest first, and the catalogue."""
+def simulate(settings: Simulation, truth: bool = False) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Events (user_id, item_id, timestamp, clicked, slot), oldest first, and the catalogue.
+
+    `truth` adds each click's true `logit`, and a column with each effect's part of it.
+    """
     random = np.random.default_rng(settings.seed)
     menu = make_menu(settings.shops, settings.dishes_per_shop, random)
     town = _Town(settings, random)
@@ -62,6 +65,8 @@ def simulate(settings: Simulation) -> tuple[pl.DataFrame, pl.DataFrame]:
             stays = random.random(len(users)) > 1 / settings.pages_per_session
             users, now = users[stays], now[stays]
     events = pl.concat(pages).sort("timestamp", "user_id", "slot")
+    if not truth:
+        events = events.select("user_id", "item_id", "timestamp", "clicked", "slot")
     return events.with_columns(
         user_id="u" + pl.col("user_id").cast(pl.String),
         item_id="d" + pl.col("item_id").cast(pl.String),
@@ -103,8 +108,8 @@ class _Town:
         self.session_shop = np.full(settings.users, -1)
         self.free_at = np.full(settings.users, START)
 
-    def appeal(self, user: Ints, item: Ints, now: Ints) -> Floats:
-        """In logits. The three arguments broadcast."""
+    def appeal(self, user: Ints, item: Ints, now: Ints) -> dict[str, Floats]:
+        """In logits, by cause. The three arguments broadcast."""
         settings = self.settings
         shop = item // settings.dishes_per_shop
         cuisine = shop % len(CUISINES)
@@ -116,16 +121,16 @@ class _Town:
             (self.last_click[user] - now) / _DAY
         )
         liking = self.taste[user, cuisine] + 1.5 * (shop == self.favourite_shop[user])
-        appeal: Floats = (
-            self.quality[item]
-            + settings.taste * liking
-            + settings.meals * suits_meal
-            + settings.weekends * suits_weekend
-            + settings.promotions * 1.5 * self.promoted[shop, day.clip(max=settings.days - 1)]
-            + settings.recency * craving
-            + settings.sessions * 1.5 * (shop == self.session_shop[user])
-        )
-        return appeal
+        promoted = self.promoted[shop, day.clip(max=settings.days - 1)]
+        return {
+            "quality": self.quality[item],
+            "taste": settings.taste * liking,
+            "meals": settings.meals * suits_meal,
+            "weekends": settings.weekends * suits_weekend,
+            "promotions": settings.promotions * 1.5 * promoted,
+            "recency": settings.recency * craving,
+            "sessions": settings.sessions * 1.5 * (shop == self.session_shop[user]),
+        }
 
     def show_page(self, users: Ints, now: Ints) -> list[pl.DataFrame]:
         """An imperfect recommender fills each slot, and the user clicks or does not."""
@@ -133,17 +138,19 @@ class _Town:
         # Distinct items: a random one, and others at distinct random distances from it.
         offsets = random.choice(n_items, min(_SHORTLIST, n_items), replace=False)
         shortlist = (random.integers(n_items, size=(len(users), 1)) + offsets) % n_items
-        appeal = self.appeal(users[:, None], shortlist, now[:, None])
+        causes = self.appeal(users[:, None], shortlist, now[:, None])
+        appeal = np.sum(list(causes.values()), axis=0)
         shown = np.argsort(-appeal - random.gumbel(size=appeal.shape), axis=1)[:, :_PAGE]
         slots = []
         for slot, place in enumerate(shown.T):
-            item = shortlist[np.arange(len(users)), place]
-            logit = self.eagerness[users] + appeal[np.arange(len(users)), place] - 0.4 * slot
+            chosen = np.arange(len(users)), place
+            item, logit = shortlist[chosen], self.eagerness[users] + appeal[chosen] - 0.4 * slot
             clicked = random.logistic(size=len(users)) < logit
             shop = item[clicked] // self.settings.dishes_per_shop
             self.session_shop[users[clicked]] = shop
             self.last_cuisine[users[clicked]] = shop % len(CUISINES)
             self.last_click[users[clicked]] = now[clicked]
             row = {"user_id": users, "item_id": item, "timestamp": now, "clicked": clicked * 1}
-            slots.append(pl.DataFrame(row).with_columns(slot=slot + 1))
+            truth = {"logit": logit} | {name: part[chosen] for name, part in causes.items()}
+            slots.append(pl.DataFrame(row | truth).with_columns(slot=slot + 1))
         return slots

@@ -1,11 +1,17 @@
 """Times are int64 microseconds since 1970, in UTC."""
 
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import polars as pl
 
 from ..arrays import Ints
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_Hours = TypeVar("_Hours", Ints, "Tensor")
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
@@ -90,9 +96,16 @@ def local_hours(times: Ints, timezone: str) -> Ints:
     return np.asarray(wall.dt.epoch("us").to_numpy() // HOUR, dtype=np.int64)
 
 
-def weekday(hours: Ints) -> Ints:
+def weekday(hours: _Hours) -> _Hours:
     """Monday is 0. The first day of 1970 was a Thursday."""
     return (hours // 24 + 3) % 7
+
+
+def describe_duration(seconds: float) -> str:
+    """Such as "3.2 hours"."""
+    units = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60))
+    name, size = next((unit for unit in units if seconds >= 1.5 * unit[1]), ("seconds", 1))
+    return f"{seconds / size:.1f} {name}"
 
 
 def to_micros(moment: datetime) -> int:

@@ -29,7 +29,3 @@ def fit_half_life(positives: Events, n_items: int) -> float:
         return float(np.log(counts[later] / counts.sum()).sum())
 
     return max((span / (1 << halvings) for halvings in range(11)), key=likelihood)
-
-
-def trend_counts(positives: Events, n_items: int) -> Floats:
-    return decayed_counts(positives, n_items, fit_half_life(positives, n_items))

@@ -42,19 +42,24 @@ class UserScores:
         return cls(*np.frombuffer(stored, "<f8").reshape(2, -1))
 
 
-def estimate(scores: list[UserScores]) -> list[Estimate]:
-    """A 95% interval for each. All share the same resamples of the same users."""
-    totals = np.stack([score.total for score in scores], axis=1)
-    weights = np.stack([score.weight for score in scores], axis=1)
-    random, n_users = np.random.default_rng(0), len(totals)
-    means = []
+def resampled_sums(by_user: Floats) -> Floats:
+    """[resamples, columns], from [users, columns]. Equally many users get the same resamples."""
+    random, n_users = np.random.default_rng(0), len(by_user)
+    sums = []
     for _ in range(RESAMPLES // _AT_ONCE):
         drawn = random.integers(n_users, size=(_AT_ONCE, n_users))
         times_drawn = np.stack([np.bincount(row, minlength=n_users) for row in drawn]).astype(float)
-        # A resample can miss a small slice altogether.
-        with np.errstate(invalid="ignore"):
-            means.append((times_drawn @ totals) / (times_drawn @ weights))
-    low, high = np.nanquantile(np.concatenate(means), [0.025, 0.975], axis=0)
+        sums.append(times_drawn @ by_user)
+    return np.concatenate(sums)
+
+
+def estimate(scores: list[UserScores]) -> list[Estimate]:
+    """A 95% interval for each. All share the same resamples of the same users."""
+    columns = [score.total for score in scores] + [score.weight for score in scores]
+    totals, weights = np.hsplit(resampled_sums(np.stack(columns, axis=1)), 2)
+    # A resample can miss a small slice altogether.
+    means = totals / np.where(weights == 0, np.nan, weights)
+    low, high = np.nanquantile(means, [0.025, 0.975], axis=0)
     return [
         Estimate(value=score.mean, low=lower, high=upper)
         for score, lower, upper in zip(scores, low, high, strict=True)

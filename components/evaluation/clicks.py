@@ -1,75 +1,118 @@
 """Evaluating a ranker beside the baselines."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Bools, Floats, Ints
 from ..data.dataset import Dataset
 from ..ranker.impressions import Impressions
 from ..ranker.model import Ranker
 from ..ranker.negatives import NEGATIVES
-from ..ranker.training import with_bursts_of
+from ..ranker.training import recounted
 from .baselines import click_baselines
 from .bootstrap import UserScores, estimate_table
+from .calibration import calibration_error, predicted_over_observed, reliability
+from .cost import size_of
 from .metrics import auc, gauc, log_loss
 from .report import MODEL, Report
 from .settings import EvaluationSettings
+from .time_use import describe_time_use
+from .user_groups import user_groups
 
 PRIMARY = "log loss"
+_BY_GROUP = (PRIMARY, "gauc running", "gauc frozen")
+
+
+class Window(NamedTuple):
+    """Rows from a cutoff on, with candidates and labels that are the same for every variant."""
+
+    rows: Ints
+    shown: Impressions
+    candidates: Ints
+    """[rows, n], as is `labels`."""
+    labels: Ints
+    user: Ints
+    """Of each row, numbered from 0."""
+
+    @classmethod
+    def of(cls, ranker: Ranker, data: Dataset, cutoff: int, most: int) -> "Window":
+        rows = data.sample_since(cutoff, most)
+        shown = Impressions.at(data, rows, ranker.schema)
+        problems = shown.problems(np.arange(len(rows)), np.random.default_rng(0))
+        return cls(rows, shown, *problems, np.unique(data.user[rows], return_inverse=True)[1])
+
+    def chances(self, ranker: Ranker, histories_end: int | None = None) -> Floats:
+        queries = self.shown.queries
+        if histories_end is not None:
+            before = np.concatenate([[0], np.cumsum(queries.events.time < histories_end)])
+            end = queries.start + before[queries.end] - before[queries.start]
+            queries = replace(queries, end=end)
+        return ranker.probabilities(queries, self.candidates, self.shown.context)
+
+    def flat(self) -> tuple[Ints, Ints]:
+        """The user and the label of each candidate."""
+        return self.user.repeat(self.labels.shape[1]), self.labels.ravel()
+
+    def scores(self, running: Floats, frozen: Floats) -> dict[str, UserScores]:
+        (user, labels), chances = self.flat(), running.ravel()
+        scores = {PRIMARY: UserScores.of(user, log_loss(labels, chances), np.ones(len(user)))}
+        if not labels.all():
+            scores["auc"] = auc(user, labels, chances)
+            scores["gauc running"] = gauc(user, labels, chances)
+            scores["gauc frozen"] = gauc(user, labels, frozen.ravel())
+        scores["predicted/observed"] = predicted_over_observed(user, labels, chances)
+        return {metric: found for metric, found in scores.items() if found.weight.any()}
 
 
 def evaluate_ranker(
     ranker: Ranker, data: Dataset, settings: EvaluationSettings
-) -> tuple[Report, UserScores]:
-    """The report, and each test user's part of the primary metric."""
-    known = data.before(data.info.test_start)
-    _, shown, candidates, labels = _window(ranker, known, data.info.validation_start, settings)
-    validation = log_loss(labels, ranker.probabilities(shown.queries, candidates, shown.context))
+) -> tuple[Report, dict[str, UserScores]]:
+    """The report, and each test user's part of each of the model's metrics.
 
-    ranker = with_bursts_of(ranker, known)
-    rows, shown, candidates, labels = _window(ranker, data, data.info.test_start, settings)
-    running = {MODEL: ranker.probabilities(shown.queries, candidates, shown.context)}
-    running |= click_baselines(known, candidates)
-    queries = shown.queries
-    known_before = np.concatenate([[0], np.cumsum(data.events.time < data.info.test_start)])
-    at_cutoff = replace(
-        queries, end=queries.start + known_before[queries.end] - known_before[queries.start]
-    )
-    frozen = running | {MODEL: ranker.probabilities(at_cutoff, candidates, shown.context)}
+    Rates are counted up to the test cutoff. A burst reads only earlier days, and is kept current.
+    """
+    cutoff, most = data.info.test_start, settings.max_targets
+    known = data.before(cutoff)
+    validation = Window.of(ranker, known, data.info.validation_start, most)
+    validation_loss = log_loss(validation.labels, validation.chances(ranker)).mean()
 
-    user = np.unique(data.user[rows], return_inverse=True)[1].repeat(labels.shape[1])
-    labels = labels.ravel()
-    table = {}
-    for name, probabilities in running.items():
-        flat = probabilities.ravel()
-        row = {PRIMARY: UserScores.of(user, log_loss(labels, flat), np.ones(len(user)))}
-        if not labels.all():
-            row["auc"] = auc(user, labels, flat)
-            row["gauc running"] = gauc(user, labels, flat)
-            row["gauc frozen"] = gauc(user, labels, frozen[name].ravel())
-        table[name] = {metric: scores for metric, scores in row.items() if scores.weight.any()}
+    ranker, test = recounted(ranker, known, traffic=data), Window.of(ranker, data, cutoff, most)
+    running = {MODEL: test.chances(ranker)} | click_baselines(known, test.candidates)
+    frozen = running | {MODEL: test.chances(ranker, histories_end=cutoff)}
+    table = {name: test.scores(running[name], frozen[name]) for name in running}
+    groups = user_groups(data, np.unique(data.user[test.rows]))
+    table[MODEL] |= _by_group(table[MODEL], groups)
+    estimates = estimate_table(table)
+    user, labels = test.flat()
+    for name, chances in running.items():
+        estimates[name]["calibration error"] = calibration_error(user, labels, chances.ravel())
     sampled = (
         f"The log has no labels, so each event is set against {NEGATIVES} sampled negatives. "
         "Scores order items, and are not click probabilities."
     )
+    sizes = {group: int(chosen[test.user].sum()) for group, chosen in groups.items()}
     report = Report(
         primary=PRIMARY,
         higher_is_better=False,
         floor="base rate",
-        validation=float(validation.mean()),
-        test=estimate_table(table),
+        validation=float(validation_loss),
+        test=estimates,
         users=int(user.max()) + 1,
-        targets={"all": len(rows)},
+        targets={"all": len(test.rows)} | sizes,
         notes=[] if data.info.labelled else [sampled],
+        reliability=reliability(labels, running[MODEL].ravel()),
+        size=size_of(ranker),
+        time_use=describe_time_use(ranker, test.shown.queries, test.user, test.shown.context),
     )
-    return report, table[MODEL][PRIMARY]
+    return report, table[MODEL]
 
 
-def _window(
-    ranker: Ranker, data: Dataset, cutoff: int, settings: EvaluationSettings
-) -> tuple[Ints, Impressions, Ints, Ints]:
-    """Rows from the cutoff on, with candidates and labels that are the same for every variant."""
-    rows = data.sample_since(cutoff, settings.max_targets)
-    shown = Impressions.at(data, rows, ranker.network.schema)
-    return rows, shown, *shown.problems(np.arange(len(rows)), np.random.default_rng(0))
+def _by_group(scores: dict[str, UserScores], groups: dict[str, Bools]) -> dict[str, UserScores]:
+    return {
+        f"{metric} {group}": UserScores(found.total * chosen, found.weight * chosen)
+        for metric, found in scores.items()
+        for group, chosen in groups.items()
+        if metric in _BY_GROUP and found.weight[chosen].any()
+    }

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, sum_by
 from .bootstrap import UserScores
 
 
@@ -27,10 +27,23 @@ def log_loss(labels: Ints, probabilities: Floats) -> Floats:
 
 
 def auc(user: Ints, labels: Ints, scores: Floats) -> UserScores:
-    """The share of unclicked rows, of any user, that each click outranks. Ties count half."""
-    misses = np.sort(scores[labels == 0])
-    below = np.searchsorted(misses, scores, "left") + np.searchsorted(misses, scores, "right")
-    return UserScores.of(user, below / (2 * len(misses)), labels.astype(float))
+    """The share of unclicked rows, of any user, that each click outranks. Ties count half.
+
+    A user's part also holds how far their unclicked rows move the mean (DeLong's linear form).
+    Those terms sum to 0, and without them the interval would be too narrow.
+    """
+    clicked, parts = labels == 1, np.zeros(len(labels))
+    if clicked.any():
+        parts[clicked] = _share_below(scores[clicked], scores[~clicked])
+        outranked = 1 - _share_below(scores[~clicked], scores[clicked])
+        parts[~clicked] = (outranked - outranked.mean()) * clicked.sum() / len(outranked)
+    return UserScores(sum_by(user, parts), sum_by(user, labels))
+
+
+def _share_below(scores: Floats, others: Floats) -> Floats:
+    others = np.sort(others)
+    below = np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")
+    return np.asarray(below / (2 * len(others)))
 
 
 def gauc(user: Ints, labels: Ints, scores: Floats) -> UserScores:

@@ -4,6 +4,12 @@ from pydantic import BaseModel
 
 MODEL = "model"
 """The row of a report that is not a baseline."""
+USER_GROUPS = {
+    "sequence density": ("dense", "mid-density", "sparse"),
+    "periodicity": ("both rhythms", "one rhythm", "no rhythm"),
+    "history length": ("short", "mid-length", "long"),
+}
+"""The slices of a ranker's report."""
 
 
 class Estimate(BaseModel):
@@ -12,6 +18,42 @@ class Estimate(BaseModel):
     value: float
     low: float
     high: float
+
+
+class Bin(BaseModel):
+    predicted: float
+    observed: float
+    rows: int
+
+
+class Size(BaseModel):
+    parameters: int
+    added_parameters: int
+    """Those of the time encoding."""
+    added_fp16_bytes: int
+
+
+class TimeScales(BaseModel):
+    """What DTE learned. A part that the variant lacks is None."""
+
+    half_life_seconds: float | None = None
+    half_life: str | None = None
+    threshold_seconds: float | None = None
+    """Order counts between events that are closer than this."""
+    threshold: str | None = None
+    order_strength: float | None = None
+
+
+class TimeUse(BaseModel):
+    """On the test users with the longest histories."""
+
+    scales: TimeScales
+    mixture: dict[str, float] | None
+    """The mean weights of recency, hour, weekday and burst."""
+    attention: list[list[float]]
+    """Among one user's newest events, oldest first, as the mean of the heads."""
+    same_hour_lift: float | None
+    """The attention on earlier days' events at about the same hour, over that on their others."""
 
 
 class Report(BaseModel):
@@ -28,6 +70,10 @@ class Report(BaseModel):
     targets: dict[str, int]
     """How many test targets there are, in all and in each slice."""
     notes: list[str] = []
+    reliability: list[Bin] = []
+    """A ranker's predicted and observed click rates, from its lowest tenth of scores upwards."""
+    size: Size | None = None
+    time_use: TimeUse | None = None
 
     def gain(self, value: float) -> float:
         """The primary metric, signed so that more is better."""

@@ -1,17 +1,16 @@
-"""One causal attention block, of which only the last row is computed."""
+"""A causal attention block, in its plain form and in a folded one for the last row."""
+
+import math
 
 import torch
 from torch import Tensor, nn
 
+from .encoding import Signal, TimeEncoding
+from .timeline import Timeline
 
-class LastRowBlock(nn.Module):
-    """Eq. 2 and 12, for the newest event alone, which is all that a one-block ranker reads.
 
-    The inputs are `events + direction * signal`, and are never built. The key projection is
-    folded into the query and the value projection comes after pooling, so no event is projected.
-    The signal enters as a rank-one term, so all candidates share the pass over the history.
-    That is why no norm stands between the inputs and the projections.
-    """
+class Block(nn.Module):
+    """Eq. 2 and 12. No norm stands between the inputs and the projections, or it could not fold."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -26,39 +25,64 @@ class LastRowBlock(nn.Module):
         )
         self.final_norm = nn.LayerNorm(width)
 
-    def forward(self, events: Tensor, direction: Tensor, signal: Tensor, bias: Tensor) -> Tensor:
-        """The last row's output as [batch, candidates, width].
+    def forward(
+        self, inputs: Tensor, encoding: TimeEncoding, timeline: Timeline, rows: int
+    ) -> tuple[Tensor, Tensor]:
+        """The newest rows' outputs, and their weights as [batch, heads, rows, length]."""
+        places, asking = timeline.places_back, inputs[:, -rows:]
+        queries, keys, values = (
+            project(part).unflatten(2, (self.heads, -1)).transpose(1, 2)
+            for project, part in ((self.query, asking), (self.key, inputs), (self.value, inputs))
+        )  # [batch, heads, rows or length, head width]
+        queries = encoding.rotate(queries, places[-rows:]) / math.sqrt(queries.shape[3])
+        scores = queries @ encoding.rotate(keys, places).mT
+        intervals = encoding.intervals(timeline, rows)
+        if intervals is not None:
+            intervals = intervals.unflatten(3, (self.heads, -1))
+            scores = scores + torch.einsum("bhrk,brlhk->bhrl", queries, intervals)
+        weights = (scores + encoding.attention_mask(timeline, rows)).softmax(3)
+        attended = weights @ values
+        if intervals is not None:
+            attended = attended + torch.einsum("bhrl,brlhk->bhrk", weights, intervals)
+        return self._finish(asking, attended.transpose(1, 2).flatten(2)), weights
 
-        `events` is [batch, length, width], `direction` [width], `signal` [batch, candidates,
-        length], and `bias` [batch, length], with -inf on padding.
+    def folded(self, events: Tensor, signal: Signal | None, mask: Tensor) -> Tensor:
+        """The last row's output as [batch, candidates or 1, width], with no event projected.
+
+        The key projection is folded into the query, and the value projection comes after pooling.
+        The signal is a rank-one term, so all candidates share the pass over `events`.
+        `mask` is [batch, heads or 1, 1, length].
         """
-        batch, n_candidates, length = signal.shape
-        width = events.shape[2]
-        key = self.key.weight.view(self.heads, -1, width) / (width // self.heads) ** 0.5
+        batch, length, width = events.shape
+        key = self.key.weight.view(self.heads, -1, width) / math.sqrt(width // self.heads)
         value = self.value.weight.view(self.heads, -1, width)
-        newest, newest_signal = events[:, -1], signal[:, :, -1, None]
+        newest = events[:, -1:]
 
-        # The query is linear in the newest signal: one part for the event, one for the direction.
-        parts = [self.query(newest), (self.query.weight @ direction).expand(batch, -1)]
-        queries = torch.stack(parts, dim=1).unflatten(2, (self.heads, -1))
-        folded = torch.einsum("bphk,hkd->bphd", queries, key)  # [batch, 2, heads, width]
-        on_events = (folded.flatten(1, 2) @ events.mT).view(batch, 2, self.heads, length)
-        on_direction = folded @ direction  # [batch, 2, heads]
-        slope = on_direction[:, :1] + newest_signal * on_direction[:, 1:]
-        scores = torch.addcmul(
-            on_events[:, :1] + bias[:, None, None], newest_signal[..., None], on_events[:, 1:]
-        ).addcmul(slope[..., None], signal[:, :, None])  # [batch, candidates, heads, length]
+        # The query is linear in the newest input: one part for the event, one for the direction.
+        parts = [self.query(newest)]
+        if signal:
+            parts.append((self.query.weight @ signal.direction).expand_as(newest))
+        queries = torch.cat(parts, dim=1).unflatten(2, (self.heads, -1))
+        folded = torch.einsum("bphk,hkd->bphd", queries, key)  # [batch, parts, heads, width]
+        on_events = (folded.flatten(1, 2) @ events.mT).view(batch, -1, self.heads, length)
+        scores = on_events[:, :1] + mask.transpose(1, 2)  # [batch, candidates, heads, length]
+        if signal:
+            strength, newest_strength = signal.strength[:, :, None], signal.strength[:, :, -1:]
+            on_direction = folded @ signal.direction
+            slope = on_direction[:, :1] + newest_strength * on_direction[:, 1:]
+            scores = scores.addcmul(newest_strength[..., None], on_events[:, 1:])
+            scores = scores.addcmul(slope[..., None], strength)
         weights = scores.softmax(3)
 
-        pooled = (weights.flatten(1, 2) @ events).view(batch, n_candidates, self.heads, width)
-        pooled_signal = (weights * signal[:, :, None]).sum(3, keepdim=True)
-        attended = torch.einsum("bchd,hkd->bchk", pooled, value) + pooled_signal * (
-            value @ direction
-        )
-        return self.finish(newest[:, None] + newest_signal * direction, attended.flatten(2))
+        pooled = (weights.flatten(1, 2) @ events).view(batch, -1, self.heads, width)
+        attended = torch.einsum("bchd,hkd->bchk", pooled, value)
+        if signal:
+            pooled_strength = weights @ strength.mT
+            attended = attended + pooled_strength * (value @ signal.direction)
+            newest = newest + newest_strength * signal.direction
+        return self._finish(newest, attended.flatten(2))
 
-    def finish(self, inputs: Tensor, attended: Tensor) -> Tensor:
-        """The rest of the block, which treats each row alone."""
+    def _finish(self, inputs: Tensor, attended: Tensor) -> Tensor:
         hidden = self.norm(inputs + self.merge(attended))
         output: Tensor = self.final_norm(hidden + self.feed_forward(hidden))
         return output

@@ -1,6 +1,6 @@
 """Rows of a log as click-prediction problems."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from ..arrays import Ints
 from ..data.dataset import Dataset
 from ..data.histories import Queries
-from .features import Schema
 from .negatives import Negatives
+from .schema import Schema
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,11 @@ class Impressions:
 
     @classmethod
     def at(cls, data: Dataset, rows: Ints, schema: Schema) -> Self:
+        context = schema.encode_context(data.table, len(data.table))
+        queries = data.queries(same_time=False)[rows]
         return cls(
-            data.queries(same_time=False)[rows],
-            schema.encode_context(data.table[rows], len(rows)),
+            replace(queries, events=replace(data.events, context=context)),
+            context[rows],
             data.events.item[rows],
             data.events.label[rows],
             None if data.info.labelled else Negatives(data.events, len(data.items)),

@@ -1,5 +1,6 @@
 """A trained ranker: all that it needs to answer, and its form on disk."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,12 +14,21 @@ from torch import Tensor
 from ..arrays import Floats, Ints, similar_lengths
 from ..data.histories import Queries
 from ..progress import progress
-from .burst import Bursts
-from .features import ItemFacts, Schema
-from .network import RankerNetwork, TimeScales
-from .settings import RankerSettings
+from .backbone import Start
+from .batch import Batch, make_batch
+from .facts import ItemFacts
+from .network import RankerNetwork
+from .schema import Schema
+from .settings import RankerSettings, completed
 
-_PAIRS_A_BATCH = 1024
+_PAIRS_A_BATCH, _PAIRS_A_DEEP_BATCH = 1024, 32
+# Where format 1 kept each module.
+_FORMAT_1_PLACES = {
+    **dict.fromkeys(("field", "label"), "embedding.{}"),
+    **dict.fromkeys(("macro", "micro"), "backbone.encoding.{}"),
+    **dict.fromkeys(("context", "hour", "weekday", "gap"), "situation.{}"),
+    "block": "backbone.blocks.0",
+}
 
 
 @dataclass(frozen=True)
@@ -26,43 +36,79 @@ class Ranker:
     network: RankerNetwork
     facts: ItemFacts
 
-    def forward(self, queries: Queries, candidates: Ints, context: Ints) -> Tensor:
-        batch = self.facts.batch(queries, candidates, context, self.network.settings.history)
-        logits: Tensor = self.network(batch)
-        return logits
+    @property
+    def settings(self) -> RankerSettings:
+        return self.network.settings
+
+    @property
+    def schema(self) -> Schema:
+        return self.network.schema
+
+    def readable(self, queries: Queries) -> Queries:
+        """A variant that reads no labels could not tell a click from a miss, so it gets clicks."""
+        if "labels" in self.settings.features:
+            return queries
+        return queries.positives(len(self.facts.fields) - 1)
+
+    def batch(
+        self,
+        queries: Queries,
+        candidates: Ints,
+        context: Ints,
+        dropout: np.random.Generator | None = None,
+    ) -> Batch:
+        """Of queries that are `readable`."""
+        known = self.facts, self.schema, self.settings
+        return make_batch(queries, candidates, context, *known, dropout)
 
     @torch.no_grad()
     def logits(self, queries: Queries, candidates: Ints, context: Ints) -> Tensor:
         """Before calibration, for `candidates` [queries, n]. An item of -1 is unknown."""
-        logits = torch.empty(candidates.shape)
-        size = max(1, _PAIRS_A_BATCH // candidates.shape[1])
+        queries, logits = self.readable(queries), torch.empty(candidates.shape)
+        pairs = _PAIRS_A_BATCH if self.settings.blocks == 1 else _PAIRS_A_DEEP_BATCH
+        size = max(1, pairs // candidates.shape[1])
         for rows in progress(list(similar_lengths(queries.lengths, size)), "ranking"):
-            logits[rows] = self.forward(queries[rows], candidates[rows], context[rows])
+            for first in range(0, candidates.shape[1], pairs):
+                some = slice(first, first + pairs)
+                batch = self.batch(queries[rows], candidates[rows, some], context[rows])
+                logits[rows, some] = self.network(batch, self.facts)
         return logits
 
     def probabilities(self, queries: Queries, candidates: Ints, context: Ints) -> Floats:
         scale, shift = self.network.calibration
         return np.asarray((self.logits(queries, candidates, context) * scale + shift).sigmoid())
 
-    def with_items(self, new: pl.DataFrame, known: pl.DataFrame) -> "Ranker":
-        """A copy that also knows the `new` items, by their attributes."""
-        facts = self.facts.with_items(new, known, self.network.schema, self.network.settings)
-        return Ranker(self.network.with_items(facts.fields), facts)
+    def with_facts(self, facts: ItemFacts) -> "Ranker":
+        """A copy with the same weights. The catalogue may have grown at its end."""
+        return Ranker(self.network.grown_to(len(facts.fields)), facts)
+
+    def with_items(self, new: pl.DataFrame, text: Floats | None, known: pl.DataFrame) -> "Ranker":
+        """A copy that also knows the `new` items, by their attributes and text vectors."""
+        return self.with_facts(self.facts.with_items(new, text, known, self.schema, self.settings))
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, part in (("settings", self.network.settings), ("schema", self.network.schema)):
+        for name, part in (("settings", self.settings), ("schema", self.schema)):
             (folder / f"{name}.json").write_text(part.model_dump_json(indent=2), encoding="utf-8")
         save_file(self.network.state_dict(), folder / "weights.safetensors")
-        facts = {"fields": self.facts.fields, "entity": self.facts.entity}
-        save_file(facts | vars(self.facts.bursts), folder / "facts.safetensors")
+        save_file(self.facts.to_tensors(), folder / "facts.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        settings = RankerSettings.model_validate_json((folder / "settings.json").read_bytes())
+        settings = json.loads((folder / "settings.json").read_bytes())
         schema = Schema.model_validate_json((folder / "schema.json").read_bytes())
-        stored = load_file(folder / "facts.safetensors")
-        facts = ItemFacts(stored.pop("fields"), stored.pop("entity"), Bursts(**stored))
-        network = RankerNetwork(settings, schema, facts.fields, TimeScales())
-        network.load_state_dict(load_file(folder / "weights.safetensors"))
+        weights, stored = (load_file(folder / f"{n}.safetensors") for n in ("weights", "facts"))
+        if "encoding" not in settings:
+            weights = {_from_format_1(name): weight for name, weight in weights.items()}
+            stored["text"] = torch.zeros(len(stored["fields"]), 0)
+        facts = ItemFacts.from_tensors(stored)
+        network = RankerNetwork(
+            RankerSettings(**completed(settings)), schema, len(facts.fields), Start()
+        )
+        network.load_state_dict(weights)
         return cls(network.eval(), facts)
+
+
+def _from_format_1(name: str) -> str:
+    module, dot, rest = name.partition(".")
+    return _FORMAT_1_PLACES.get(module, "{}").format(module) + dot + rest

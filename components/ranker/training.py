@@ -1,20 +1,27 @@
 """Training and calibrating a ranker, and refreshing it through the newest event."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
 from ..data.dataset import Dataset
 from ..data.times import SECOND
 from ..training.batching import shuffled_batches, with_replay
 from ..training.loop import Epoch, fine_tune, fit, seeded
 from ..training.minimize import minimize
-from .features import ItemFacts, Schema
+from .backbone import Start
+from .facts import ItemFacts
 from .impressions import Impressions
 from .model import Ranker
-from .network import RankerNetwork, TimeScales
+from .negatives import NEGATIVES
+from .network import RankerNetwork
+from .rates import training_moments
+from .schema import Schema
 from .settings import RankerSettings
 
 _VALIDATION_ROWS = 50_000
@@ -25,14 +32,14 @@ class ClickObjective:
     """With `since`, an epoch is the newer rows, and as many older ones again."""
 
     def __init__(self, ranker: Ranker, data: Dataset, since: int | None = None) -> None:
-        self.ranker, self.settings = ranker, ranker.network.settings
-        self.shown = Impressions.at(data, np.arange(len(data.table)), ranker.network.schema)
-        self.since, self.batch_size = since, self.settings.batch_size_for(len(data.table))
+        self.ranker, self.since = ranker, since
+        self.shown = Impressions.at(data, np.arange(len(data.table)), ranker.schema)
+        self.queries = ranker.readable(self.shown.queries)
+        self.batch_size = ranker.settings.batch_size_for(len(data.table))
 
     def batches(self, random: np.random.Generator) -> list[Ints]:
-        queries = self.shown.queries
-        rows = with_replay(queries.time, self.since, random)
-        lengths = np.minimum(queries.lengths[rows], self.settings.history)
+        rows = with_replay(self.queries.time, self.since, random)
+        lengths = np.minimum(self.queries.lengths[rows], self.ranker.settings.history)
         return [
             rows[at]
             for at in shuffled_batches(lengths, np.ones_like(rows), self.batch_size, random)
@@ -40,58 +47,79 @@ class ClickObjective:
 
     def loss(self, rows: Ints, random: np.random.Generator) -> Tensor:
         candidates, labels = self.shown.problems(rows, random)
-        logits = self.ranker.forward(self.shown.queries[rows], candidates, self.shown.context[rows])
+        batch = self.ranker.batch(self.queries[rows], candidates, self.shown.context[rows], random)
+        logits = self.ranker.network(batch, self.ranker.facts)
         return F.binary_cross_entropy_with_logits(logits, torch.from_numpy(labels).float())
 
 
-def train_ranker(data: Dataset, settings: RankerSettings, seed: int) -> tuple[Ranker, list[Epoch]]:
-    """Weights and bursts come from the training window. Validation stops and calibrates it."""
+def train_ranker(
+    data: Dataset, settings: RankerSettings, seed: int, text: Floats | None = None
+) -> tuple[Ranker, list[Epoch]]:
+    """Weights and rates come from the training window. Validation stops and calibrates it.
+
+    `text` holds a vector for each item of the catalogue, with the weightiest dimensions first.
+    """
     known = data.before(data.info.test_start)
     train = known.before(data.info.validation_start)
-    schema = Schema.fit(train)
-    facts = ItemFacts.gather(train, schema, settings)
+    schema = Schema.fit(train, settings, text)
+    facts = ItemFacts.gather(train, schema, settings, text, training_moments(train), known)
     rows = known.sample_since(data.info.validation_start, _VALIDATION_ROWS)
     held_out = Impressions.at(known, rows, schema)
     with seeded(seed) as random:
-        ranker = Ranker(RankerNetwork(settings, schema, facts.fields, _time_scales(train)), facts)
+        ranker = Ranker(RankerNetwork(settings, schema, len(facts.fields), _start(train)), facts)
         candidates, labels = held_out.problems(np.arange(len(rows)), random)
         truth = torch.from_numpy(labels).float()
 
         def logits() -> Tensor:
             return ranker.logits(held_out.queries, candidates, held_out.context)
 
-        curve = fit(
-            ranker.network,
-            ClickObjective(ranker, train),
-            settings,
-            random,
-            validation_loss=lambda: float(F.binary_cross_entropy_with_logits(logits(), truth)),
-        )
-    ranker.network.calibration = _platt_scaling(logits(), truth)
+        def loss() -> float:
+            return float(F.binary_cross_entropy_with_logits(logits(), truth))
+
+        with _paced(ranker, train):
+            curve = fit(ranker.network, ClickObjective(ranker, train), settings, random, loss)
+    if settings.calibrate:
+        ranker.network.calibration = _platt_scaling(logits(), truth)
     return ranker, curve
 
 
-def with_bursts_of(ranker: Ranker, data: Dataset) -> Ranker:
-    """The same weights, with the items and bursts of a longer log."""
-    facts = ItemFacts.gather(data, ranker.network.schema, ranker.network.settings)
-    return Ranker(ranker.network.with_items(facts.fields), facts)
+def recounted(
+    ranker: Ranker,
+    data: Dataset,
+    *,
+    moments: Sequence[int] | None = None,
+    traffic: Dataset | None = None,
+) -> Ranker:
+    """The same weights, with the items and rates of `data`, and the bursts of it or `traffic`."""
+    text, moments = ranker.facts.text[1:].numpy(), moments or [data.newest_time + 1]
+    return ranker.with_facts(
+        ItemFacts.gather(data, ranker.schema, ranker.settings, text, moments, traffic or data)
+    )
 
 
 def refresh_ranker(ranker: Ranker, data: Dataset, seed: int) -> tuple[Ranker, list[Epoch]]:
-    fresh = with_bursts_of(ranker, data)
+    fresh = recounted(ranker, data, moments=training_moments(data))
     objective = ClickObjective(fresh, data, since=data.info.validation_start)
-    with seeded(seed) as random:
-        return fresh, fine_tune(fresh.network, objective, fresh.network.settings, random)
+    with seeded(seed) as random, _paced(fresh, data):
+        return fresh, fine_tune(fresh.network, objective, fresh.settings, random)
 
 
-def _time_scales(train: Dataset) -> TimeScales:
+def _paced(ranker: Ranker, data: Dataset) -> AbstractContextManager[None]:
+    events = np.bincount(data.events.item + 1, minlength=len(ranker.facts.fields))
+    return ranker.network.embedding.paced(ranker.facts.fields, torch.from_numpy(events))
+
+
+def _start(train: Dataset) -> Start:
     """The half-life starts at a long gap between a user's events, the threshold at a short one."""
+    labels = train.events.label
+    misses = (labels == 0).sum() if train.info.labelled else NEGATIVES * len(labels)
+    start = Start(logit=float(np.log((labels.sum() + 1) / (misses + 1))))
     gaps = np.diff(train.events.time)[np.diff(train.user) == 0] / SECOND
     if not (gaps > 0).any():
-        return TimeScales()
-    return TimeScales(
-        half_life=max(1.0, float(np.quantile(gaps[gaps > 0], 0.9))),
-        threshold=max(30.0, float(np.quantile(gaps, 0.25))),
+        return start
+    return start._replace(
+        half_life_seconds=max(1.0, float(np.quantile(gaps[gaps > 0], 0.9))),
+        threshold_seconds=max(30.0, float(np.quantile(gaps, 0.25))),
     )
 
 

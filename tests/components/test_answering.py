@@ -2,9 +2,10 @@ import io
 import json
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
-from chronorec.components.answering.predictor import load_predictor
+from chronorec.components.answering.loading import load_predictor
 from chronorec.flows.batch import write_answers
 from support import assert_same_answers
 
@@ -32,7 +33,11 @@ def history(dataset):
     """All the events of user u1, as a request holds them."""
     ids = dataset.items["item_id"]
     rows = dataset.table.filter(pl.col("user_id") == "u1").iter_rows(named=True)
-    return [{"item_id": ids[r["item"]], "time": r["time"] / 1e6, "label": r["label"]} for r in rows]
+    return [
+        {"item_id": ids[row["item"]], "time": row["time"] / 1e6, "label": row["label"]}
+        | {"context": {"slot": row["context:slot"]}}
+        for row in rows
+    ]
 
 
 def ids(answer):
@@ -50,6 +55,57 @@ def test_the_shape_of_an_answer(ask):
 def test_a_stored_history_is_the_same_as_a_given_one(ask, history):
     assert_same_answers(ask({"user_id": "u1"}), ask({"history": history}))
     assert ask({"user_id": "u1"}) != ask({"user_id": "u2"})
+
+
+def test_a_past_event_without_context_takes_that_of_the_stored_one(predictors, history):
+    def rank(**request):
+        return predictors["ranker"].answer(
+            [request | {"candidates": CANDIDATES, "time": 1770033600}]
+        )
+
+    bare = [event | {"context": None} for event in history]
+    swapped = [event | {"context": {"slot": 2}} for event in history]
+    assert_same_answers(rank(user_id="u1", history=bare), rank(history=history))
+    assert_same_answers(rank(user_id="u2", history=bare), rank(history=bare))
+    assert_same_answers(rank(user_id="u1", history=swapped), rank(history=swapped))
+    assert rank(history=bare) != rank(history=history) != rank(history=swapped)
+
+
+def test_rerank_orders_the_generators_shortlist_by_the_ranker(bundles, predictors):
+    ranker = load_predictor(bundles["ranker"], version=3)
+    both = load_predictor(bundles["generator"], version=7, reranker=lambda: ranker)
+    request = {"user_id": "u1", "time": 1770033600, "context": {"slot": 2}, "basket": ["d9"]}
+    filters = [{"exclude_seen": True}, {"where": {"cuisine": "sushi"}}, {"where": {"shop": "none"}}]
+    plain, *reranked = both.answer(
+        [request, *(request | one | {"rerank": True} for one in filters)]
+    )
+    assert_same_answers([plain], predictors["generator"].answer([request]))
+    for answer, chosen in zip(reranked[:2], filters, strict=False):
+        shortlist = ids(both.answer([request | chosen | {"k": 50}])[0])
+        (expected,) = ranker.answer([request | {"candidates": shortlist, "k": 10}])
+        assert_same_answers([answer], [expected | {"model_version": 7, "ranker_version": 3}])
+        assert ids(answer) != shortlist[:10]
+    assert reranked[2]["items"] == []
+    with pytest.raises(ChronoRecError, match="Request 1: rerank needs"):
+        predictors["generator"].answer([{"rerank": True}])
+
+
+def test_an_explanation_holds_what_the_ranker_read(predictors, history):
+    ranker = predictors["ranker"]
+    found = ranker.explain({"user_id": "u1", "time": 1770033600})
+    assert [(e.item_id, e.label) for e in found.events] == [
+        (event["item_id"], event["label"]) for event in history[-20:]
+    ]
+    assert list(found.mixture) == ["recency", "hour", "weekday", "burst"]
+    assert sum(found.mixture.values()) == pytest.approx(1)
+    assert found.mixture != ranker.explain({"user_id": "u2"}).mixture
+    np.testing.assert_allclose(np.tril(found.attention).sum(1), 1, atol=1e-3)
+    np.testing.assert_allclose(np.mean(found.newest_by_head, 0), found.attention[-1], atol=1e-4)
+    decay = ranker.model.network.backbone.encoding.macro.log_decay.exp().item()
+    assert np.exp(-decay * found.scales.half_life_seconds) == pytest.approx(0.5)
+    assert found.scales.half_life == f"{found.scales.half_life_seconds / 86_400:.1f} days"
+    nobody = ranker.explain({"user_id": "nobody"})
+    assert (nobody.mixture, nobody.events, nobody.attention) == (None, [], [])
 
 
 def test_events_after_the_request_are_ignored(ask, history):

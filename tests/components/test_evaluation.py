@@ -1,18 +1,26 @@
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
-from chronorec.components.data.times import DAY
+from chronorec.components.data.times import DAY, HOUR
 from chronorec.components.evaluation.baselines import NEXT_ITEM_BASELINES, baseline_lists
 from chronorec.components.evaluation.bootstrap import UserScores, estimate
+from chronorec.components.evaluation.calibration import (
+    calibration_error,
+    predicted_over_observed,
+    reliability,
+)
 from chronorec.components.evaluation.clicks import evaluate_ranker
 from chronorec.components.evaluation.metrics import auc, gauc, log_loss, ndcg, ranks_of
 from chronorec.components.evaluation.next_item import evaluate_generator
+from chronorec.components.evaluation.report import USER_GROUPS
 from chronorec.components.evaluation.settings import EvaluationSettings
+from chronorec.components.evaluation.user_groups import user_groups
 from chronorec.components.generator.targets import Targets
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import train_ranker
@@ -56,6 +64,53 @@ def test_intervals_cover_the_truth_when_a_users_rows_go_together():
     assert 88 <= covered <= 99
 
 
+def test_the_interval_of_auc_is_as_wide_as_a_plain_bootstrap_of_users():
+    random, user = np.random.default_rng(0), np.arange(150).repeat(8)
+    labels = (random.random(len(user)) < 0.75).astype(int)
+    scores = labels + random.normal(size=150)[user] + random.normal(size=len(user))
+    resamples = (random.integers(150, size=(400, 150, 1)) * 8 + np.arange(8)).reshape(400, -1)
+    plain = np.quantile([pairwise_auc(labels[r], scores[r]) for r in resamples], [0.025, 0.975])
+    (found,) = estimate([auc(user, labels, scores)])
+    assert found.high - found.low == pytest.approx(plain[1] - plain[0], rel=0.15)
+
+
+def test_calibration_by_hand():
+    chances, user = np.repeat([0.2, 0.6], 100), np.arange(200)
+    labels = np.concatenate([np.arange(100) < 30, np.arange(100) < 40]).astype(int)
+    bins = [(one.predicted, one.observed, one.rows) for one in reliability(labels, chances)]
+    np.testing.assert_allclose(bins, [(0.2, 0.3, 100), (0.6, 0.4, 100)])
+    assert predicted_over_observed(user, labels, chances).mean == pytest.approx(80 / 70)
+    found = calibration_error(user, labels, chances)
+    assert 0 < found.low < found.value == pytest.approx(0.15)
+
+
+def test_true_chances_are_not_called_miscalibrated():
+    random = np.random.default_rng(0)
+    chances, user = random.random((20, 1000)), np.arange(250).repeat(4)
+    lows = [calibration_error(user, random.binomial(1, p), p).low for p in chances]
+    assert np.count_nonzero(lows) <= 3
+
+
+def test_users_are_grouped_by_density_rhythm_and_length(dataset):
+    hours = {
+        "a habit": [12, 180, 348],  # noon on the same weekday
+        "b lunch": [12, 84, 252, 276, 300],
+        "c one session": [3, 3, 3, 3, 3, 4, 4],
+        "d erratic": [1, 253],
+        "e erratic": [9, 93, 255, 267],
+        "f once": [5],
+    }
+    rows = [(user, 0, hour * HOUR, 1) for user, times in hours.items() for hour in times]
+    table = pl.DataFrame(rows, ["user_id", "item", "time", "label"], orient="row")
+    groups = user_groups(replace(dataset, table=table), np.arange(6))
+    found = {name: "".join(np.array(list("abcdef"))[chosen]) for name, chosen in groups.items()}
+    assert found == {
+        "dense": "bc", "mid-density": "ae", "sparse": "df",
+        "both rhythms": "a", "one rhythm": "be", "no rhythm": "cdf",
+        "short": "df", "mid-length": "ae", "long": "bc",
+    }
+
+
 def test_baselines_equal_their_definitions(generator, dataset, vectors):
     queries = Targets.since(dataset, dataset.info.test_start, most=30).queries
     counts, showing = generator.counts, dict.fromkeys(NEXT_ITEM_BASELINES, False)
@@ -93,6 +148,12 @@ def test_the_ranker_beats_the_baselines_on_the_simulated_log(ranker, dataset):
     assert losses["model"] < min(losses["item click rate"], losses["base rate"])
     assert report.test["model"]["gauc frozen"] != report.test["model"]["gauc running"]
     assert report.notes == []
+    for groups in USER_GROUPS.values():
+        sizes = [report.targets[group] for group in groups]
+        parts = [report.test["model"][f"log loss {group}"].value for group in groups]
+        assert np.average(parts, weights=sizes) == pytest.approx(losses["model"])
+    assert sum(one.rows for one in report.reliability) == report.targets["all"]
+    np.testing.assert_allclose(np.sum(report.time_use.attention, 1), 1, atol=0.01)
 
 
 def test_a_log_of_three_columns_whose_items_keep_arriving(tmp_path):

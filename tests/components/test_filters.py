@@ -3,7 +3,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 from chronorec.components.answering.extending import extend_bundle
-from chronorec.components.answering.predictor import load_predictor
+from chronorec.components.answering.loading import load_predictor
 from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
 from support import assert_same_answers

@@ -63,6 +63,19 @@ def test_the_seed_decides_the_log():
     assert not first[0].equals(other[0])
 
 
+def test_the_truth_is_that_of_the_same_log():
+    settings = Simulation(users=300, meals=0)
+    events, _ = simulate(settings, truth=True)
+    plain, _ = simulate(settings)
+    assert events.select(plain.columns).equals(plain)
+    chance = 1 / (1 + (-events["logit"]).exp())
+    for rows in (chance < 0.3, chance > 0.6):
+        assert chance.filter(rows).mean() == pytest.approx(
+            events["clicked"].filter(rows).mean(), abs=0.02
+        )
+    assert (set(events["meals"]), set(events["sessions"])) == ({0}, {0, 1.5})
+
+
 def test_size_is_adjustable_and_pages_share_a_timestamp():
     events, menu = simulate(Simulation(users=40, shops=100, dishes_per_shop=3, days=7))
     assert (events["user_id"].n_unique(), len(menu), menu["shop"].n_unique()) == (40, 300, 100)

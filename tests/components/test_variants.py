@@ -10,12 +10,14 @@ from chronorec.components.generator.objective import next_item_windows
 from chronorec.components.generator.pieces import Pieces
 from chronorec.components.generator.targets import Targets
 from chronorec.components.generator.training import refresh_generator
-from chronorec.flows.presets import PRESETS, preset_variants
+from chronorec.flows.presets import PRESETS, chronoid
 from support import make_generator, make_queries
 
 from chronorec import ChronoRecError
 
-PAPER = {name: one for preset in PRESETS for name, one in preset_variants(preset).items()}
+PAPER = {
+    name: one for preset in chronoid.TABLES for name, one in PRESETS[preset].variants().items()
+}
 FROM_THE_PAPER = (
     *("sasrec", "hstu", "actionpiece", "text-with-gap", "late-absolute", "late-random"),
     *("late-zero", "early-absolute-tags", "parallel-relative", "early-cross-attention"),

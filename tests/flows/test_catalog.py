@@ -4,12 +4,10 @@ import time
 import mlflow
 import pytest
 from chronorec.components.files import digest_files
-from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.flows import presets
 from chronorec.flows.workspace import Workspace
 from chronorec.registry.blocklist import FRESH_SECONDS
 from chronorec.registry.locations import tracking_uri
-from support import TINY_GENERATOR, cli, edit_params
+from support import cli, edit_params
 
 import chronorec
 from chronorec import ChronoRecError
@@ -66,19 +64,3 @@ def test_added_items_need_no_training_and_outlast_retraining_as_blocks_do(worksp
     for version, has_new in ((1, False), (2, True), (3, True)):
         found = ids(chronorec.load(workspace, "generator", version).answer(REQUEST))
         assert ("new" in found, "d2" in found, len(found)) == (has_new, False, 119 + has_new)
-
-
-def test_a_presets_variants_are_compared_and_promoted_only_on_request(workspace, monkeypatch):
-    with pytest.raises(ChronoRecError, match="Choose chronoid or chronoid-ablations"):
-        chronorec.run(workspace, preset="other")
-    sasrec = presets.preset_variants("chronoid")["sasrec"].model_dump(exclude_defaults=True)
-    small = {"sasrec": GeneratorSettings(**sasrec | TINY_GENERATOR)}
-    monkeypatch.setattr("chronorec.flows.commands.preset_variants", lambda preset: small)
-    monkeypatch.setitem(presets.PRESETS, "chronoid", {"Table 1": ["sasrec"]})
-    outcome = chronorec.run(workspace, preset="chronoid")
-    assert outcome.ran == ["codebook@sasrec", "generator@sasrec", "evaluate_generator@sasrec"]
-    assert outcome.registered == []
-    assert "sasrec" in cli("compare", "-w", workspace).stdout
-    outcome = chronorec.promote(workspace, "generator", "sasrec", force=True, reason="a trial")
-    assert outcome.ran == ["refresh_generator@sasrec"]
-    assert chronorec.recommend(workspace, REQUEST)[0]["model_version"] == 2

@@ -130,6 +130,20 @@ def test_recommend_for_one_user_or_all(first_run):
     assert len({json.loads(line)["id"] for line in lines}) == len(lines) > 200
 
 
+def test_rerank_and_explain_use_the_champion_ranker(first_run, monkeypatch):
+    table = cli("recommend", "-w", first_run.root, "--user", "u1", "--rerank").stdout
+    assert "from generator version 1 and ranker version 1" in table
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri(first_run.root))
+    requests = [request | {"rerank": True} for request in REQUESTS]
+    answers = mlflow.pyfunc.load_model("models:/generator@champion").predict(requests)
+    assert [answer["ranker_version"] for answer in answers] == [1, 1, 1]
+    assert_same_answers(answers, chronorec.recommend(first_run.root, requests))
+    half_life = chronorec.explain(first_run.root, {"user_id": "u1"}).scales.half_life
+    assert (
+        f"halves every {half_life}" in cli("explain", "-w", first_run.root, "--user", "u1").stdout
+    )
+
+
 def test_a_bad_line_leaves_the_old_answers(first_run, tmp_path):
     requests, answers = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
     requests.write_text('{"user_id": "u1"}\n{"user_id": \n')

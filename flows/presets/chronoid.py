@@ -1,9 +1,6 @@
-"""The papers' experiments, as tables of named variants."""
+"""The ChronoID paper's experiments, as tables of named generator variants."""
 
 from typing import Any
-
-from ..components.errors import ChronoRecError
-from ..components.generator.settings import GeneratorSettings
 
 
 def _ids(quantizer: str, time: str, fusion: str = "late", **codebook: Any) -> dict[str, Any]:
@@ -56,7 +53,8 @@ _VARIANTS = {
     **{f"early-{levels}-codes": _ids(*_EARLY, levels=levels) for levels in (2, 4, 5)},
 }
 
-PRESETS: dict[str, dict[str, list[str]]] = {
+VARIANTS = {name: _TRAINING | settings for name, settings in _VARIANTS.items()}
+TABLES: dict[str, dict[str, list[str]]] = {
     "chronoid": {"Table 1, the design space": [*_BASELINES, *_DESIGNS]},
     "chronoid-ablations": {
         "Table 2, fusion": ["early-relative", "early-mlp", "early-cross-attention"],
@@ -77,10 +75,3 @@ PRESETS: dict[str, dict[str, list[str]]] = {
         ],
     },
 }
-
-
-def preset_variants(preset: str) -> dict[str, GeneratorSettings]:
-    if preset not in PRESETS:
-        raise ChronoRecError(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
-    names = (name for table in PRESETS[preset].values() for name in table)
-    return {name: GeneratorSettings(**_TRAINING, **_VARIANTS[name]) for name in names}
