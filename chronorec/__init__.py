@@ -7,24 +7,45 @@ from .components.errors import ChronoRecError
 from .components.quiet import quiet_libraries
 
 if TYPE_CHECKING:
+    from .app.service.server import serve
     from .components.data.simulate import Simulation, simulate
     from .flows.catalog import add_items, block, blocked, unblock
-    from .flows.commands import promote, run
-    from .flows.comparison import compare, history
+    from .flows.cleanup import gc
+    from .flows.commands import promote, rollback, run
+    from .flows.comparison import compare, history, notes
     from .flows.create import init
     from .flows.demo import init_simulated
+    from .flows.experiments import experiment_report, experiments, start_experiment, stop_experiment
+    from .flows.forgetting import forget
+    from .flows.health import doctor
+    from .flows.restore import restore
+    from .flows.schedule import schedule
+    from .flows.scheduled import keep_fresh
     from .flows.serving import explain, load, rank, recommend
 
 quiet_libraries()
 
 # Imported on first use, so that importing a component does not load Prefect.
 _EXPORTS = {
+    ".app.service.server": ("serve",),
     ".components.data.simulate": ("Simulation", "simulate"),
     ".flows.catalog": ("add_items", "block", "blocked", "unblock"),
-    ".flows.commands": ("promote", "run"),
-    ".flows.comparison": ("compare", "history"),
+    ".flows.cleanup": ("gc",),
+    ".flows.commands": ("promote", "rollback", "run"),
+    ".flows.comparison": ("compare", "history", "notes"),
     ".flows.create": ("init",),
     ".flows.demo": ("init_simulated",),
+    ".flows.experiments": (
+        "experiment_report",
+        "experiments",
+        "start_experiment",
+        "stop_experiment",
+    ),
+    ".flows.forgetting": ("forget",),
+    ".flows.health": ("doctor",),
+    ".flows.restore": ("restore",),
+    ".flows.schedule": ("schedule",),
+    ".flows.scheduled": ("keep_fresh",),
     ".flows.serving": ("explain", "load", "rank", "recommend"),
 }
 __all__ = [
@@ -34,16 +55,29 @@ __all__ = [
     "block",
     "blocked",
     "compare",
+    "doctor",
+    "experiment_report",
+    "experiments",
     "explain",
+    "forget",
+    "gc",
     "history",
     "init",
     "init_simulated",
+    "keep_fresh",
     "load",
+    "notes",
     "promote",
     "rank",
     "recommend",
+    "restore",
+    "rollback",
     "run",
+    "schedule",
+    "serve",
     "simulate",
+    "start_experiment",
+    "stop_experiment",
     "unblock",
 ]
 

@@ -10,6 +10,10 @@ class ChronoRecError(Exception):
     """A mistake in the input or settings. The message names the cause and the fix."""
 
 
+class PassingError(ChronoRecError):
+    """A fault that may pass by itself, such as a full disk or a store that is down."""
+
+
 class StageCrashError(RuntimeError):
     """A stage failed for a reason that is not the user's mistake."""
 

@@ -13,6 +13,7 @@ from ..components.data.catalog import read_added_items
 from ..components.errors import ChronoRecError
 from ..components.files import digest_files, replacing
 from ..components.kinds import KINDS
+from ..registry.bundles import local_bundle
 from ..registry.records import Block, Version
 from .outcome import RunOutcome
 from .workspace import PathName, Workspace
@@ -34,29 +35,28 @@ def add_items(workspace: PathName, file: PathName) -> RunOutcome:
 
 def block(workspace: PathName, item_ids: Sequence[str | int], reason: str = "") -> list[str]:
     """Keep items out of every answer. Returns those that no champion knows, which may be typos."""
-    opened, ids = Workspace.open(workspace), _parse_ids(item_ids)
-    opened.blocklist.add(ids, reason)
+    opened, ids = Workspace.open(workspace), parse_ids(item_ids)
+    opened.ledger.blocklist.add(ids, reason)
     unknown = set(ids)
     for champion in filter(None, map(opened.ledger.champion, KINDS)):
-        items = pl.read_parquet(
-            opened.root / champion.location / ITEMS, columns=["item_id"], glob=False
-        )
+        bundle = local_bundle(opened.root, opened.ledger, champion)
+        items = pl.read_parquet(bundle / ITEMS, columns=["item_id"], glob=False)
         unknown -= set(items["item_id"])
     return sorted(unknown)
 
 
 def unblock(workspace: PathName, item_ids: Sequence[str | int]) -> list[str]:
     """Returns those that were blocked."""
-    return Workspace.open(workspace).blocklist.remove(_parse_ids(item_ids))
+    return Workspace.open(workspace).ledger.blocklist.remove(parse_ids(item_ids))
 
 
 def blocked(workspace: PathName = ".") -> list[Block]:
-    return Workspace.open(workspace).blocklist.entries()
+    return Workspace.open(workspace).ledger.blocklist.entries()
 
 
-def _parse_ids(item_ids: Sequence[str | int]) -> list[str]:
+def parse_ids(ids: Sequence[str | int]) -> list[str]:
     try:
-        return [parse_id(one) for one in ([item_ids] if isinstance(item_ids, str) else item_ids)]
+        return [parse_id(one) for one in ([ids] if isinstance(ids, str | int) else ids)]
     except ValueError as error:
         raise ChronoRecError(str(error)) from None
 
@@ -74,12 +74,14 @@ def _extend(
     workspace: Workspace, champion: Version, catalog: pl.DataFrame, outcome: RunOutcome
 ) -> None:
     from ..components.answering.extending import extend_bundle
+    from ..registry.aliases import mirror_aliases
     from ..registry.mlflow_store import MlflowStore
     from ..registry.promotion import consider
     from ..registry.tracking import track_trial
-    from ..registry.versions import fingerprint_of, mirror_aliases, register
+    from ..registry.versions import fingerprint_of, register
 
-    source, ledger, trial = workspace.root / champion.location, workspace.ledger, champion.trial
+    ledger, trial = workspace.ledger, champion.trial
+    source = local_bundle(workspace.root, ledger, champion)
     with tempfile.TemporaryDirectory() as scratch:
         bundle = Path(scratch) / source.name
         if not (count := extend_bundle(source, bundle, catalog, workspace.text_cache)):

@@ -1,46 +1,62 @@
-"""`run` and `promote`: take the workspace's lock, and start a flow if there is work for one."""
+"""`run`, `promote` and `rollback`. A flow is started only if there is work for one."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..components.errors import ChronoRecError
+from ..components.errors import ChronoRecError, PassingError
 from ..components.files import digest, digest_files
 from ..components.kinds import Kind, require_kind
+from ..registry.records import Decision
 from .outcome import RunOutcome
+from .oversight import overseen
 from .params import INCUMBENT
 from .plan import Plan, Variants, write_extra_variants
 from .prefect_server import prefect_api
-from .presets import require_preset
+from .presets import Preset, require_preset
 from .serving import require_version
 from .workspace import PathName, Workspace
 
+log = logging.getLogger("chronorec")
 
-def run(workspace: PathName = ".", preset: str | None = None) -> RunOutcome:
+
+def run(
+    workspace: PathName = ".", preset: str | None = None, *, accept_data: str | None = None
+) -> RunOutcome:
     """Train, evaluate, register and promote. Only what has changed is done again.
 
     A preset's variants are evaluated as well. Only those in params.yaml are put forward.
+    `accept_data` is the reason for training on data that fails its checks.
     """
-    opened = Workspace.open(workspace)
-    with opened.locked():
-        opened.install_graph()
-        params = opened.params()
-        plan = Plan.of(params, opened)
+    opened, chosen = Workspace.open(workspace), require_preset(preset) if preset else None
+    if accept_data is not None and not accept_data.strip():
+        raise ChronoRecError("Overriding the data checks needs a reason.")
+    return overseen(opened, lambda: run_once(opened, chosen, accept_data))
+
+
+def run_once(
+    workspace: Workspace, preset: Preset | None = None, accept_data: str | None = None
+) -> RunOutcome:
+    with workspace.locked():
+        workspace.install_graph()
+        params = workspace.params()
+        plan = Plan.of(params, workspace)
         extra = _preset_variants(preset, plan) if preset else {}
         inputs = digest(
             plan.model_dump(mode="json"),
             params.gate.model_dump(),
             extra,
-            digest_files(opened.graph_file),
+            digest_files(workspace.graph_file),
         )
         # Checked before Prefect starts, which takes seconds.
-        if opened.state().get("last_run") == inputs and not opened.ledger.unmirrored():
+        if workspace.state().get("last_run") == inputs and not workspace.ledger.unmirrored():
             return RunOutcome()
-        with _flow_context(opened, plan, extra):
+        with _flow_context(workspace, plan, extra):
             from .retraining import retrain
 
-            outcome = retrain(opened.root)
-        opened.remember(last_run=inputs)
+            outcome = retrain(workspace.root, accept_data)
+        workspace.remember(last_run=inputs)
     return outcome
 
 
@@ -72,13 +88,31 @@ def promote(
             return promote_variant(opened.root, model, str(target), reason, force)
 
 
-def _preset_variants(preset: str, plan: Plan) -> Variants:
-    chosen = require_preset(preset)
+def rollback(workspace: PathName, model: Kind, *, reason: str | None = None) -> Decision:
+    """Serve the champion before this one. It does not wait for a run, and no run undoes it.
+
+    A running test of the version is stopped too.
+    """
+    from ..registry.promotion import roll_back
+
+    opened = Workspace.open(workspace)
+    ledger = opened.ledger
+    decision = roll_back(require_kind(model), ledger, opened.root, reason)
+    for test in ledger.experiments.running():
+        if test.model == model and decision.previous in test.versions:
+            ledger.experiments.stop(test.name)
+            ledger.notes.add("test", f"{test.name} stopped by the rollback of one of its versions")
+            log.info("The test %s had that version, and was stopped.", test.name)
+    _mirror_if_possible(opened)
+    return decision
+
+
+def _preset_variants(chosen: Preset, plan: Plan) -> Variants:
     variants = {name: one.model_dump(mode="json") for name, one in chosen.variants().items()}
     own = plan.variants(chosen.model)
     if taken := [name for name in own if name in variants and variants.pop(name) != own[name]]:
         raise ChronoRecError(
-            f"The preset {preset} has its own variant {taken[0]!r}. Rename the one in params.yaml."
+            f"The preset has its own variant {taken[0]!r}. Rename the one in params.yaml."
         )
     return {chosen.model: variants}
 
@@ -99,16 +133,25 @@ def _promote_version(
     ledger, outcome = workspace.ledger, RunOutcome()
     version = require_version(workspace, model, number)
 
-    from ..registry.mlflow_store import MlflowStore
     from ..registry.promotion import consider
-    from ..registry.versions import mirror_aliases
 
     if ledger.champion(model) != version:
         settings = workspace.params().gate
         decision = consider(version, ledger, settings, workspace.root, reason=reason, force=force)
         outcome.decisions.append(decision)
-    mirror_aliases(MlflowStore(workspace.root), ledger)
+    _mirror_if_possible(workspace)
     return outcome
+
+
+def _mirror_if_possible(workspace: Workspace) -> None:
+    """The ledger has decided, so the command has succeeded whatever MLflow does."""
+    from ..registry.aliases import mirror_aliases
+    from ..registry.mlflow_store import MlflowStore
+
+    try:
+        mirror_aliases(MlflowStore(workspace.root), workspace.ledger)
+    except PassingError as error:
+        log.warning("%s. The next run will bring its aliases up to date.", error)
 
 
 @contextmanager

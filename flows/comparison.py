@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from ..components.kinds import KINDS, Kind
-from ..registry.records import Decision, Trial, Version
+from ..registry.records import Decision, Note, Trial, Version
 from .workspace import PathName, Workspace
 
 
@@ -33,3 +33,8 @@ def compare(workspace: PathName = ".") -> dict[Kind, Standings]:
 def history(workspace: PathName = ".") -> list[Decision]:
     """Every decision of the gate, oldest first."""
     return Workspace.open(workspace).ledger.decisions()
+
+
+def notes(workspace: PathName = ".") -> list[Note]:
+    """Runs, overrides of the data checks, tests, alerts and purges, oldest first."""
+    return Workspace.open(workspace).ledger.notes.newest()[::-1]

@@ -13,10 +13,13 @@ from ..components.data.columns import (
     require_column,
 )
 from ..components.data.ingest import ingest
+from ..components.data.sources import event_files
 from ..components.data.split import split_global_time
-from ..components.data.tables import read_table
+from ..components.data.tables import read_table, read_tables
 from ..components.errors import ChronoRecError
 from ..components.files import write_text
+from ..components.kinds import KINDS
+from ..registry.stores import STORES_FILE, Stores
 from .params import Params, commented_yaml, read_yaml, to_yaml, validate_params
 from .workspace import PathName, Workspace
 
@@ -33,6 +36,8 @@ _OWN_NAMES = (
     ".dvc",
     "artifacts",
     "added-items",
+    "data-versions",
+    STORES_FILE,
     "ledger.db",
     "mlflow.db",
 )
@@ -50,9 +55,13 @@ def init(
     folder: PathName,
     events: PathName | Sequence[PathName],
     items: PathName | None = None,
+    *,
+    ledger_url: str | None = None,
+    mlflow_url: str | None = None,
+    mlflow_prefix: str = "",
     **data: Any,
 ) -> Created:
-    """Make a workspace. Keywords are the settings under `data` in params.yaml.
+    """Make a workspace. Other keywords are the settings under `data` in params.yaml.
 
     Columns that are not named are recognised by their usual names. The files are read in full
     first, so a mistake in them leaves nothing behind.
@@ -62,17 +71,22 @@ def init(
     files = [Path(file) for file in ([events] if isinstance(events, str | PathLike) else events)]
     if not files:
         raise ChronoRecError("No event file was given.")
-    data = _with_columns(data, files[0], None if items is None else Path(items))
+    places = {"ledger_url": ledger_url, "mlflow_url": mlflow_url, "mlflow_prefix": mlflow_prefix}
+    stores = Stores.checked("The options do not fit", places)
+    data = _with_columns(data, event_files(files), None if items is None else Path(items))
     data["events"] = [_stored_path(file, workspace) for file in files]
     data["items"] = None if items is None else _stored_path(Path(items), workspace)
     template = read_yaml(Path(__file__).with_name("params.yaml"))
     params = validate_params(template | {"data": data}, "The options do not fit")
     log = ingest(params.data, workspace.root, params.seed)
     split_global_time(log.events, log.catalog, params.data, params.split)
+    _require_usable(stores)
 
     workspace.private.mkdir(parents=True, exist_ok=True)
     (workspace.root / ".dvc").mkdir()
     write_text(workspace.root / ".dvc" / "config", _DVC_CONFIG)
+    if stores != Stores():
+        write_text(workspace.root / STORES_FILE, stores.model_dump_json(indent=2))
     write_text(workspace.params_file, _HEADER + commented_yaml(params))
     write_text(workspace.extra_variants_file, to_yaml({"generators": {}, "rankers": {}}))
     with (workspace.root / ".gitignore").open("a", encoding="utf-8") as ignored:
@@ -93,9 +107,32 @@ def require_vacant(workspace: Workspace) -> None:
         )
 
 
-def _with_columns(data: dict[str, Any], events: Path, items: Path | None) -> dict[str, Any]:
+def _require_usable(stores: Stores) -> None:
+    """Both must answer, and the names in MLflow must be free or belong to this ledger."""
+    if not (stores.ledger_url or stores.mlflow_url):
+        return
+    from ..registry.ledger import Ledger
+    from ..registry.mlflow_store import has_model
+
+    ledger = Ledger(stores.ledger_url) if stores.ledger_url else None
+    for model in KINDS:
+        name, in_ledger = stores.mlflow_prefix + model, bool(ledger and ledger.versions(model))
+        in_mlflow = bool(stores.mlflow_url and has_model(stores.mlflow_url, name))
+        if in_mlflow and not in_ledger:
+            raise ChronoRecError(
+                f"The MLflow server already has a model {name!r}. Give this workspace's models "
+                "names of their own with --mlflow-prefix."
+            )
+        if in_ledger and not in_mlflow:
+            raise ChronoRecError(
+                "That ledger holds another workspace's versions. Use a new database, or name that "
+                "workspace's --mlflow-url and --mlflow-prefix in order to serve them."
+            )
+
+
+def _with_columns(data: dict[str, Any], events: list[Path], items: Path | None) -> dict[str, Any]:
     data, reading = dict(data), {key: data[key] for key in ("encoding",) if key in data}
-    table = read_table(events, **reading)
+    table = next(read_tables(events, **reading))
     for role in ("user", "item", "time"):
         if f"{role}_col" not in data:
             data[f"{role}_col"] = require_column(table, role)

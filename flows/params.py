@@ -16,6 +16,7 @@ from ..components.errors import ChronoRecError, describe_invalid
 from ..components.evaluation.settings import EvaluationSettings
 from ..components.generator.settings import GeneratorSettings
 from ..components.kinds import Kind
+from ..components.monitoring.settings import CheckSettings
 from ..components.ranker.settings import RankerSettings
 from ..components.settings import Settings
 from ..registry.settings import GateSettings
@@ -36,6 +37,11 @@ VariantName = Annotated[str, AfterValidator(_variant_name)]
 _BlankIsDefault = BeforeValidator(lambda settings: {} if settings is None else settings)
 
 
+class AlertSettings(Settings):
+    webhook: str | None = Field(default=None, pattern=r"^https?://")
+    """Gets a JSON POST on a failure, refusal or alarm. Keep a secret URL in CHRONOREC_WEBHOOK."""
+
+
 class Params(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
     workers: int | None = Field(default=None, ge=1)
@@ -48,6 +54,8 @@ class Params(Settings):
     rankers: dict[VariantName, Annotated[RankerSettings, _BlankIsDefault]]
     evaluation: EvaluationSettings = EvaluationSettings()
     gate: GateSettings = GateSettings()
+    checks: CheckSettings = CheckSettings()
+    alerts: AlertSettings = AlertSettings()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -8,11 +8,14 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import networkx
+from dvc.dvcfile import Lockfile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
-from ..components.errors import ChronoRecError, StageCrashError
+from ..components.cores import usable_cores
+from ..components.errors import ChronoRecError, PassingError, StageCrashError
 from .lifetime import OWNER, environment
+from .params import Params
 from .workspace import Workspace
 
 _STAGE_TUNING = {
@@ -25,14 +28,9 @@ _STAGE_TUNING = {
 
 
 class Pipeline:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, repo: Repo) -> None:
         self.workspace = workspace
-        try:
-            with self._repo() as repo:
-                graph = repo.index.graph
-        except DvcException as error:
-            raise ChronoRecError(f"DVC cannot use {workspace.root}: {error}") from None
-        self._graph = networkx.relabel_nodes(graph, lambda stage: stage.addressing)
+        self._graph = networkx.relabel_nodes(repo.index.graph, lambda stage: stage.addressing)
 
     def leading_to(self, *targets: str) -> dict[str, list[str]]:
         """The targets and all that they depend on, each with the stages that it needs first."""
@@ -49,33 +47,71 @@ class Pipeline:
     def reproduce(self, stage: str) -> bool:
         """Bring a stage up to date. False if it was unchanged, or came from DVC's cache."""
         try:
-            with self._repo() as repo:
+            with _open(self.workspace) as repo:
                 repo.reproduce(stage, single_item=True)
         except DvcException as error:
-            outcome = self.workspace.activity.outcome(stage)
-            if outcome and "mistake" in outcome:
+            outcome = self.workspace.activity.outcome(stage) or {}
+            if "mistake" in outcome:
                 raise ChronoRecError(outcome["mistake"]) from None
-            cause = outcome["crash"] if outcome else error.__cause__ or error
+            if "fault" in outcome or isinstance(error.__cause__, OSError):
+                raise PassingError(outcome.get("fault", error.__cause__)) from None
+            cause = outcome.get("crash") or error.__cause__ or error
             raise StageCrashError(f"The stage {stage} failed: {cause}") from None
         return self.workspace.activity.outcome(stage) is not None
 
-    def _repo(self) -> Repo:
-        return Repo(str(self.workspace.root), _wait_for_lock=True)
+
+@contextmanager
+def dvc_repo(workspace: Workspace) -> Iterator[Repo]:
+    """Needs the workspace's lock. It first clears what a run that was cut short may have left."""
+    logging.getLogger("dvc").setLevel(logging.CRITICAL)
+    (workspace.root / ".dvc" / "tmp" / "rwlock").unlink(missing_ok=True)
+    with chdir(workspace.root), environment(DVC_SITE_CACHE_DIR=str(workspace.private / "dvc")):
+        try:
+            with _open(workspace) as repo:
+                _drop_torn_lock(repo, workspace.root / "dvc.lock")
+                yield repo
+        except DvcException as error:
+            raise ChronoRecError(f"DVC cannot use {workspace.root}: {error}") from None
 
 
 @contextmanager
 def open_pipeline(workspace: Workspace, threads: int) -> Iterator[Pipeline]:
     """Needs the workspace's lock. Each stage that it runs gets `threads` threads."""
-    logging.getLogger("dvc").setLevel(logging.CRITICAL)
     workspace.activity.reset()
-    # Left by a killed run, this would block every later one.
-    (workspace.root / ".dvc" / "tmp" / "rwlock").unlink(missing_ok=True)
+    with dvc_repo(workspace) as repo, environment(**stage_environment(threads)):
+        yield Pipeline(workspace, repo)
+
+
+def share_cores(params: Params, more_variants: int = 0) -> tuple[int, int]:
+    """The stages that run at once, and the threads of each.
+
+    Fixed for a whole run: a thread count that followed the load would change the rounding.
+    """
+    cores, n_variants = usable_cores(), len(params.generators) + len(params.rankers)
+    workers = params.workers or min(cores, n_variants + more_variants)
+    return workers, max(1, cores // workers)
+
+
+def stage_environment(threads: int) -> dict[str, str]:
     tuning = _STAGE_TUNING | {"OMP_NUM_THREADS": str(threads)}
-    variables = {name: os.environ.get(name, value) for name, value in tuning.items()} | {
+    return {name: os.environ.get(name, value) for name, value in tuning.items()} | {
         # So that `python` is this one, in an environment that was never activated.
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
-        "DVC_SITE_CACHE_DIR": str(workspace.private / "dvc"),
         OWNER: str(os.getpid()),
     }
-    with chdir(workspace.root), environment(**variables):
-        yield Pipeline(workspace)
+
+
+def _open(workspace: Workspace) -> Repo:
+    return Repo(str(workspace.root), _wait_for_lock=True)
+
+
+def _drop_torn_lock(repo: Repo, file: Path) -> None:
+    """DVC writes dvc.lock in place. Its run cache can fill a new one without training again."""
+    if not file.exists():
+        return
+    try:
+        whole = bool(Lockfile(repo, str(file)).load().get("stages"))
+    except DvcException:
+        whole = False
+    if not whole:
+        file.unlink()

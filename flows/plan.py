@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from ..components.codebook.settings import EmbedSettings
 from ..components.data.settings import DataSettings, SplitSettings
-from ..components.errors import ChronoRecError
+from ..components.data.sources import event_files
+from ..components.errors import PassingError
 from ..components.evaluation.settings import EvaluationSettings
 from ..components.files import digest, digest_files, write_text
 from ..components.generator.settings import GeneratorSettings
@@ -26,7 +27,7 @@ _CODE = {
     "generator": ["codebook", "generator", "training"],
     "ranker": ["ranker", "training"],
     "evaluation": ["evaluation"],
-    "bundle": ["answering/bundle.py"],
+    "bundle": ["answering/bundle.py", "evaluation"],
 }
 
 
@@ -34,7 +35,9 @@ class Plan(Settings):
     seed: int
     data: DataSettings
     sources: str
-    """A hash of the event and catalogue files."""
+    """A hash of the event and catalogue files, the feedback and the forgotten users."""
+    last_feedback: int = 0
+    """The id of the newest collected event that the hash covers."""
     split: SplitSettings
     embed: EmbedSettings
     generators: dict[str, GeneratorSettings]
@@ -45,14 +48,22 @@ class Plan(Settings):
 
     @classmethod
     def of(cls, params: Params, workspace: Workspace) -> Self:
-        names = [*params.data.events, *filter(None, [params.data.items])]
-        files = [workspace.root / name for name in names] + workspace.added_item_files()
-        if missing := [file for file in files if not file.is_file()]:
-            raise ChronoRecError(
-                f"{missing[0]} is not a file. Put it back, or change its path in params.yaml."
-            )
-        settings = params.model_dump(exclude={"gate", "workers"})
-        return cls(**settings, sources=digest_files(*files), code=_code_hashes())
+        files = event_files(params.data.events, workspace.root)
+        if params.data.items:
+            files.append(workspace.root / params.data.items)
+            if not files[-1].is_file():
+                raise PassingError(
+                    f"{files[-1]} is not a file. Put it back, or change its path in params.yaml."
+                )
+        store = workspace.ledger.feedback
+        count, last = store.extent()
+        content = digest_files(*files, *workspace.added_item_files())
+        return cls(
+            **params.model_dump(include=set(cls.model_fields)),
+            sources=digest(content, count, last, sorted(store.forgotten())),
+            last_feedback=last,
+            code=_code_hashes(),
+        )
 
     @classmethod
     def read(cls, workspace: Workspace) -> Self:

@@ -1,35 +1,72 @@
-"""A private Prefect server for the length of one run."""
+"""A private Prefect server for the length of one run or schedule."""
 
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
+from ..components.errors import PassingError
 from .lifetime import OWNER, environment, exit_with_owner
 
 
 @contextmanager
-def prefect_api(home: Path) -> Iterator[None]:
+def prefect_api(home: Path, scheduling: bool = False) -> Iterator[None]:
     """Point Prefect at the server in PREFECT_API_URL, or else at one that keeps its data in `home`.
 
     Prefect's own temporary server has no password, and is orphaned when its parent is killed.
+    Inside a user's own flow, nothing is changed.
     """
     quiet = {"PREFECT_LOGGING_LEVEL": os.environ.get("PREFECT_LOGGING_LEVEL", "CRITICAL")}
     with ExitStack() as stack:
-        stack.enter_context(environment(**quiet))
-        if not os.environ.get("PREFECT_API_URL"):
-            stack.enter_context(_private_server(home))
+        if not _inside_a_flow():
+            stack.enter_context(environment(**quiet))
+            if not os.environ.get("PREFECT_API_URL"):
+                stack.enter_context(_private_server(home, scheduling))
         yield
 
 
+def _inside_a_flow() -> bool:
+    context = sys.modules.get("prefect.context")
+    return bool(context and (context.FlowRunContext.get() or context.TaskRunContext.get()))
+
+
 @contextmanager
-def _private_server(home: Path) -> Iterator[None]:
-    home.mkdir(exist_ok=True)
+def _private_server(home: Path, scheduling: bool) -> Iterator[None]:
     password = f"chronorec:{secrets.token_urlsafe()}"
+    with environment(PREFECT_HOME=str(home), no_proxy=_with_loopback()):
+        for is_last_try in (False, True):
+            with _started(home, password, scheduling) as server:
+                # Imported here, while the server is starting.
+                from prefect import settings
+
+                port = server.stdout.readline().strip() if server.stdout else b""
+                if port.isdigit():
+                    url = f"http://127.0.0.1:{int(port)}/api"
+                    access: dict[Any, str] = {
+                        settings.PREFECT_API_URL: url,
+                        settings.PREFECT_API_AUTH_STRING: password,
+                    }
+                    with settings.temporary_settings(access):
+                        try:
+                            yield
+                        finally:
+                            _drain()
+                    return
+            if not is_last_try:
+                # A crash can break its database, which holds nothing that the workspace needs.
+                shutil.rmtree(home)
+    raise PassingError(f"The Prefect server did not start. Its log is {home / 'server.log'}.")
+
+
+@contextmanager
+def _started(home: Path, password: str, scheduling: bool) -> Iterator["subprocess.Popen[bytes]"]:
+    home.mkdir(exist_ok=True)
     variables = {
         "PREFECT_SERVER_API_AUTH_STRING": password,
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
@@ -37,10 +74,9 @@ def _private_server(home: Path) -> Iterator[None]:
         OWNER: str(os.getpid()),
     }
     with (
-        environment(PREFECT_HOME=str(home), no_proxy=_with_loopback()),
         (home / "server.log").open("w") as log,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, *["--scheduling"] * scheduling],
             env=os.environ | variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -50,23 +86,9 @@ def _private_server(home: Path) -> Iterator[None]:
         ) as server,
     ):
         try:
-            yield from _connected(server, password, home / "server.log")
+            yield server
         finally:
             server.kill()
-
-
-def _connected(server: "subprocess.Popen[bytes]", password: str, log: Path) -> Iterator[None]:
-    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
-
-    port = server.stdout.readline().strip() if server.stdout else b""
-    if not port.isdigit():
-        raise RuntimeError(f"The Prefect server did not start. Its log is {log}.")
-    url = f"http://127.0.0.1:{int(port)}/api"
-    with temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}):
-        try:
-            yield
-        finally:
-            _drain()
 
 
 def _drain() -> None:
@@ -96,7 +118,8 @@ def _serve() -> None:
             if self.started:
                 print(listener.getsockname()[1], flush=True)
 
-    Server(uvicorn.Config(create_app(ephemeral=True), log_level="warning")).run([listener])
+    app = create_app(ephemeral="--scheduling" not in sys.argv)
+    Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
 if __name__ == "__main__":

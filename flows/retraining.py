@@ -8,16 +8,18 @@ from pathlib import Path
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
-from ..components.cores import usable_cores
 from ..components.kinds import KINDS, Kind
+from ..registry.aliases import mirror_aliases
 from ..registry.mlflow_store import MlflowStore
 from ..registry.promotion import consider
 from ..registry.records import Decision, Trial, Version
 from ..registry.tracking import track_stages, track_trial
-from ..registry.versions import fingerprint_of, mirror_aliases, register
+from ..registry.versions import fingerprint_of, register
+from .data_checks import check_data
 from .outcome import RunOutcome
 from .params import Params, read_yaml
-from .pipeline import open_pipeline
+from .pins import pin_data
+from .pipeline import open_pipeline, share_cores
 from .plan import Plan
 from .scheduler import Scheduler, wait_until_recorded
 from .trials import read_trial
@@ -25,12 +27,13 @@ from .workspace import Workspace
 
 
 @flow(name="chronorec-run", persist_result=False)
-def retrain(root: Path) -> RunOutcome:
+def retrain(root: Path, accept_data: str | None) -> RunOutcome:
     """For each model, the variant that is best on validation goes to the gate.
 
     If it is refused, the champion's settings go forward on the new data instead.
     """
     with _start(Workspace(root)) as run:
+        _check_data(run, accept_data)
         trials = run.evaluate(*KINDS)
         own = {model: run.params.variant_names(model) for model in KINDS}
         chosen = [
@@ -55,6 +58,7 @@ def promote_variant(
     root: Path, model: Kind, variant: str, reason: str | None, force: bool
 ) -> RunOutcome:
     with _start(Workspace(root)) as run:
+        _check_data(run, None)
         trial = next(trial for trial in run.evaluate(model)[model] if trial.variant == variant)
         version = run.refresh_and_register(trial)
         if run.ledger.champion(model) != version:
@@ -68,15 +72,13 @@ def _refresh_stage(trial: Trial) -> str:
 
 @contextmanager
 def _start(workspace: Workspace) -> Iterator["_Run"]:
-    params, cores = workspace.params(), usable_cores()
-    extra = read_yaml(workspace.extra_variants_file).values()
-    n_variants = len(params.generators) + len(params.rankers) + sum(map(len, extra))
-    workers = params.workers or min(cores, n_variants)
-    # Fixed for the whole run: a thread count that followed the load would change the rounding.
-    with open_pipeline(workspace, threads=max(1, cores // workers)) as pipeline:
+    params, extra = workspace.params(), read_yaml(workspace.extra_variants_file).values()
+    workers, threads = share_cores(params, sum(map(len, extra)))
+    with open_pipeline(workspace, threads) as pipeline:
         run = _Run(workspace, params, Scheduler(pipeline, workers))
+        run.scheduler.bring_up_to_date("ingest")
         yield run
-    wait_until_recorded(_mirror_aliases(run, return_state=True))
+    wait_until_recorded(_finish(run, return_state=True))
 
 
 class _Run:
@@ -101,9 +103,26 @@ class _Run:
     def put_forward(self, trial: Trial) -> bool:
         """False if the gate refuses it. A version that a person replaced is not brought back."""
         version = self.refresh_and_register(trial)
-        swaps = [d for d in self.ledger.decisions(trial.model) if d.outcome != "refused"]
+        decisions, trials = (
+            self.ledger.decisions(trial.model),
+            self.ledger.trial_fingerprints(trial.model),
+        )
+        swaps = [decision for decision in decisions if decision.is_swap]
         served = [decision.version for decision in swaps]
         if version.number in served and (version.number == served[-1] or swaps[-1].by_hand):
+            return True
+        # By its trial, since a version that was freed would come back under a new number.
+        rolled_back = {
+            trials[d.previous] for d in swaps if d.outcome == "rolled back" and d.previous
+        }
+        if version.trial.fingerprint in rolled_back:
+            return True
+        if (
+            self.params.gate.mode == "manual"
+            and decisions
+            and decisions[-1].outcome == "proposed"
+            and decisions[-1].version == version.number
+        ):
             return True
         return _gate(self, version, by_hand=False).outcome != "refused"
 
@@ -115,6 +134,11 @@ class _Run:
         return known or _register(self, trial)
 
 
+@task(name="check data", task_run_name="check data", cache_policy=NO_CACHE)
+def _check_data(run: _Run, accept: str | None) -> None:
+    run.outcome.checks, run.outcome.drift = check_data(run.workspace, run.params.checks, accept)
+
+
 @task(name="gate", task_run_name="gate {version.model} {version.number}", cache_policy=NO_CACHE)
 def _gate(
     run: _Run, version: Version, *, by_hand: bool, reason: str | None = None, force: bool = False
@@ -123,14 +147,14 @@ def _gate(
     decision = consider(
         version, run.ledger, settings, root, by_hand=by_hand, reason=reason, force=force
     )
-    mirror_aliases(run.store, run.ledger)
     run.outcome.decisions.append(decision)
     return decision
 
 
-@task(name="aliases", task_run_name="aliases", cache_policy=NO_CACHE)
-def _mirror_aliases(run: _Run) -> None:
-    """Also catches up after a run that died between the ledger's write and MLflow's."""
+@task(name="pins and aliases", task_run_name="pins and aliases", cache_policy=NO_CACHE)
+def _finish(run: _Run) -> None:
+    """Also catches up after a run that died between the ledger's write and these."""
+    pin_data(run.workspace)
     mirror_aliases(run.store, run.ledger)
 
 

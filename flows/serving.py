@@ -19,9 +19,11 @@ def load(workspace: PathName, model: Kind, version: int | None = None) -> "Predi
     opened = Workspace.open(workspace)
     chosen = require_version(opened, require_kind(model), version)
 
+    from ..registry.bundles import local_bundle
     from ..registry.loading import load_in_workspace
 
-    return load_in_workspace(opened.root, opened.root / chosen.location, chosen.number)
+    bundle = local_bundle(opened.root, opened.ledger, chosen)
+    return load_in_workspace(opened.root, opened.ledger, bundle, chosen.number)
 
 
 def recommend(workspace: PathName, requests: "Iterable[RequestLike]") -> "list[Answer]":
@@ -48,12 +50,19 @@ def require_version(workspace: Workspace, model: Kind, number: int | None) -> Ve
         versions = {version.number: version for version in ledger.versions(model)}
         if number in versions:
             return versions[number]
+        if number in ledger.trial_fingerprints(model):
+            raise ChronoRecError(f"The {model} version {number} was freed by `chronorec gc`.")
         newest = f"The newest is {max(versions)}." if versions else "None is registered yet."
         raise ChronoRecError(f"There is no {model} version {number}. {newest}")
     if champion := ledger.champion(model):
         return champion
     if refusals := ledger.decisions(model):
         last = refusals[-1]
+        if last.outcome == "proposed":
+            raise ChronoRecError(
+                f"There is no champion {model}. Version {last.version} passed the gate, and waits "
+                f"for: chronorec promote {model} {last.version}"
+            )
         raise ChronoRecError(
             f"There is no champion {model}. The gate refused version {last.version}: "
             f"{last.reason}. To serve it anyway: "

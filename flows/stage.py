@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ..components import progress
-from ..components.errors import ChronoRecError
+from ..components.errors import ChronoRecError, PassingError
 from ..components.files import write_text
 from .lifetime import OWNER, exit_with_owner
 from .plan import Plan, write_plan
@@ -42,7 +42,9 @@ def main() -> int:
     outcome = {}
     try:
         run_stage(workspace, stage)
-    except (ChronoRecError, OSError) as error:
+    except (PassingError, OSError) as error:
+        outcome = {"fault": str(error)}
+    except ChronoRecError as error:
         outcome = {"mistake": str(error)}
     except (Exception, KeyboardInterrupt):
         outcome = {"crash": traceback.format_exc()}

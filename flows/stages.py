@@ -62,11 +62,12 @@ class Stage:
 def ingest(stage: Stage) -> Facts:
     from ..components.data.ingest import ingest
 
-    workspace = stage.workspace
-    log = ingest(stage.plan.data, workspace.root, stage.plan.seed, workspace.added_item_files())
+    workspace, plan, store = stage.workspace, stage.plan, stage.workspace.ledger.feedback
+    feedback = store.through(plan.last_feedback), store.forgotten()
+    log = ingest(plan.data, workspace.root, plan.seed, workspace.added_item_files(), *feedback)
     log.events.rechunk().write_parquet(stage.out / "events.parquet")
     log.catalog.rechunk().write_parquet(stage.out / "catalog.parquet")
-    return log.summary()
+    return log.summary() | {"feed": log.feed.model_dump()}
 
 
 def split(stage: Stage) -> Facts:
@@ -149,29 +150,29 @@ def evaluate_ranker(stage: Stage) -> Facts:
 
 
 def refresh_generator(stage: Stage) -> Facts:
+    from ..components.evaluation.refresh import generator_gain
     from ..components.generator.model import Generator
     from ..components.generator.training import refresh_generator
 
-    data = stage.dataset("all")
-    model, curve = refresh_generator(
-        Generator.load(stage.made_by("generator")), data, stage.plan.seed
-    )
+    data, source = stage.dataset("all"), stage.made_by("generator")
+    model, curve = refresh_generator(Generator.load(source), data, stage.plan.seed)
     model.save(stage.out)
     stage.describer().save(stage.out)
-    write_bundle(stage.out, "generator", data)
+    write_bundle(stage.out, "generator", data, generator_gain(model, Generator.load(source), data))
     return _curve(curve)
 
 
 def refresh_ranker(stage: Stage) -> Facts:
+    from ..components.evaluation.refresh import ranker_gain
     from ..components.ranker.model import Ranker
     from ..components.ranker.training import refresh_ranker
 
-    data = stage.dataset("all")
-    model, curve = refresh_ranker(Ranker.load(stage.made_by("ranker")), data, stage.plan.seed)
+    data, evaluated = stage.dataset("all"), Ranker.load(stage.made_by("ranker"))
+    model, curve = refresh_ranker(evaluated, data, stage.plan.seed)
     model.save(stage.out)
     if model.schema.text_width:
         stage.describer().save(stage.out)
-    write_bundle(stage.out, "ranker", data)
+    write_bundle(stage.out, "ranker", data, ranker_gain(model, evaluated, data))
     return _curve(curve)
 
 

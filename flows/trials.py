@@ -28,6 +28,7 @@ def read_trial(workspace: Workspace, plan: Plan, model: Kind, variant: str) -> t
         code_version=f"{metadata.version('chronorec')}+{plan.code[model]}",
         report=Report.model_validate_json((evaluation / "report.json").read_bytes()),
         codebook=Health(**workspace.report(f"codebook@{variant}")) if has_ids else None,
+        feed=workspace.feed(),
         latency_ms=workspace.report(f"evaluate_{model}@{variant}").get("latency_ms"),
     )
     return trial, (evaluation / "user_scores.bin").read_bytes()

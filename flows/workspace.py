@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -13,18 +13,37 @@ from filelock import FileLock, Timeout
 
 from ..components.errors import ChronoRecError
 from ..components.files import digest_files, write_text
-from ..registry.locations import LEDGER, follow_move
+from ..registry.locations import follow_move
+from ..registry.stores import Stores
 from .activity import Activity
 from .params import Params, read_yaml, validate_params
 from .upgrade import upgrade_graph
 
 if TYPE_CHECKING:
-    from ..registry.blocklist import Blocklist
+    from ..components.data.feed import Feed
     from ..registry.ledger import Ledger
 
 FORMAT = 2
 PathName = str | PathLike[str]
 PACKAGED_GRAPH = Path(__file__).with_name("dvc.yaml")
+
+
+class BusyError(ChronoRecError):
+    pass
+
+
+@contextmanager
+def holding(file: Path, otherwise: str) -> Iterator[None]:
+    """A lock that the system frees when its holder dies."""
+    lock = FileLock(file)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BusyError(otherwise) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @dataclass(frozen=True)
@@ -79,6 +98,10 @@ class Workspace:
     def added_items(self) -> Path:
         return self.root / "added-items"
 
+    @property
+    def pins(self) -> Path:
+        return self.root / "data-versions"
+
     def added_item_files(self) -> list[Path]:
         """Oldest first."""
         return sorted(self.added_items.glob("[0-9]*"))
@@ -93,6 +116,21 @@ class Workspace:
     def report(self, stage: str) -> dict[str, Any]:
         return dict(json.loads(self.report_file(stage).read_bytes()))
 
+    def feed(self) -> "Feed | None":
+        """As `ingest` last saw it."""
+        from ..components.data.feed import Feed
+
+        try:
+            return Feed.model_validate(self.report("ingest")["feed"])
+        except (FileNotFoundError, KeyError):
+            return None
+
+    def timezone(self) -> str:
+        """That of the last run, if any, so that a mistake in params.yaml stops no server."""
+        if self.plan_file.exists():
+            return str(read_yaml(self.plan_file)["data"]["timezone"])
+        return self.params().data.timezone
+
     def params(self) -> Params:
         return validate_params(read_yaml(self.params_file), str(self.params_file))
 
@@ -100,13 +138,7 @@ class Workspace:
     def ledger(self) -> "Ledger":
         from ..registry.ledger import Ledger
 
-        return Ledger(self.root / LEDGER)
-
-    @cached_property
-    def blocklist(self) -> "Blocklist":
-        from ..registry.blocklist import Blocklist
-
-        return Blocklist(self.root / LEDGER)
+        return Ledger(Stores.of(self.root).ledger(self.root))
 
     def exists(self) -> bool:
         return (self.private / "workspace.json").exists()
@@ -129,17 +161,7 @@ class Workspace:
         write_text(self.graph_file, PACKAGED_GRAPH.read_text(encoding="utf-8"))
         self.remember(format=FORMAT, graph=digest_files(self.graph_file))
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """One writer at a time. The system frees the lock when its holder dies."""
-        lock = FileLock(self.private / "lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise ChronoRecError(
-                f"Another run or promotion is using {self.root}. Wait for it to end."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> AbstractContextManager[None]:
+        """One writer at a time."""
+        busy = f"Another run or promotion is using {self.root}. Wait for it to end."
+        return holding(self.private / "lock", busy)

@@ -3,21 +3,18 @@
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
 from sqlalchemy import delete, select
-from sqlalchemy.orm import sessionmaker
 
-from .database import open_database
 from .records import Block, current_user
-from .tables import BlockRow
+from .tables import BlockRow, Transaction
 
 FRESH_SECONDS = 1.0
 
 
 class Blocklist:
-    def __init__(self, ledger_file: Path) -> None:
-        self._session = sessionmaker(open_database(ledger_file)).begin
+    def __init__(self, session: Transaction) -> None:
+        self._session = session
         self._ids: frozenset[str] = frozenset()
         self._read_at = float("-inf")
 

@@ -1,40 +1,60 @@
 """The checks that a version must pass to be served."""
 
-import math
 from pathlib import Path
 
+from ..components.answering.bundle import read_manifest
+from ..components.check import Check
+from ..components.codebook.health import Health
 from ..components.evaluation.bootstrap import UserScores, estimate
+from ..components.evaluation.report import Estimate, Report
+from .bundles import local_bundle
 from .ledger import Ledger
-from .records import Check, Trial, Version
+from .records import Trial, Version
 from .settings import GateSettings
 
 ANSWERS = "loads and answers"
 SETTINGS = "settings"
+_LOSSLESS = 0.05
 
 
 def judge(
     version: Version, champion: Version | None, ledger: Ledger, settings: GateSettings, root: Path
 ) -> list[Check]:
-    trial = version.trial
-    checks = [
-        _beats_floor(trial),
-        _enough_users(trial, settings),
-        _answers(root / version.location),
-    ]
+    trial, answers = version.trial, loads_and_answers(version, ledger, root)
+    checks = [_beats_floor(trial), _enough_users(trial, settings), answers]
+    if trial.codebook:
+        checks.append(_healthy(trial.codebook, settings))
+    # Format 1 did not measure the refresh.
+    if answers.passed and (gain := read_manifest(root / version.location).refresh_gain):
+        checks.append(_refresh_did_no_harm(gain, trial.report))
     if champion:
         checks.append(_earns_the_change(trial, champion.trial, ledger))
     return checks
 
 
+def loads_and_answers(version: Version, ledger: Ledger, root: Path) -> Check:
+    from ..components.answering.loading import load_predictor
+
+    bundle = local_bundle(root, ledger, version)
+    try:
+        load_predictor(bundle).probe()
+    except Exception as error:  # whatever stops it here would stop it in service
+        detail = f"the stored version does not load and answer: {error}"
+        return Check(name=ANSWERS, passed=False, detail=detail)
+    return Check(name=ANSWERS, passed=True, detail="the stored version answers")
+
+
 def _beats_floor(trial: Trial) -> Check:
+    """Clearly, or a model that learned nothing would pass half the time."""
     report = trial.report
     floor = report.test[report.floor][report.primary].value
-    return Check(
-        name=f"beats {report.floor}",
-        passed=report.gain(trial.primary.value) > report.gain(floor),
-        detail=f"{report.primary} is {trial.primary.value:.4f}, against {floor:.4f} for "
-        f"{report.floor}",
+    detail = (
+        f"{report.primary} is {trial.primary.value:.4f}, against {floor:.4f} for {report.floor}"
     )
+    passed = report.gain(trial.primary.value) > report.gain(floor)
+    if passed and report.over_floor and _verdict(report.over_floor, report) != "better":
+        passed, detail = False, f"{detail}, which is within noise"
+    return Check(name=f"beats {report.floor}", passed=passed, detail=detail)
 
 
 def _enough_users(trial: Trial, settings: GateSettings) -> Check:
@@ -46,21 +66,24 @@ def _enough_users(trial: Trial, settings: GateSettings) -> Check:
     )
 
 
-def _answers(bundle: Path) -> Check:
-    from ..components.answering.loading import load_predictor
+def _healthy(codebook: Health, settings: GateSettings) -> Check:
+    """Few codes are enough where they lose next to nothing, as when items share a few texts."""
+    usage, lost = min(codebook.usage), codebook.reconstruction_error
+    return Check(
+        name="healthy codebook",
+        passed=usage >= settings.min_code_usage or lost <= _LOSSLESS,
+        detail=f"{usage:.0%} of the codes of the codebook's worst level are in use, and "
+        f"gate.min_code_usage is {settings.min_code_usage:.0%}",
+    )
 
-    try:
-        predictor = load_predictor(bundle)
-        is_ranker = predictor.manifest.kind == "ranker"
-        candidates = predictor.lookup.item_ids[:5] if is_ranker else None
-        users = (next(iter(predictor.lookup.spans)), None)
-        answers = predictor.answer({"user_id": user, "candidates": candidates} for user in users)
-        scores = [[item["score"] for item in answer["items"]] for answer in answers]
-        passed = all(row and all(map(math.isfinite, row)) for row in scores)
-        detail = "the stored version answers" if passed else "the stored version gives no scores"
-    except Exception as error:  # whatever stops it here would stop it in service
-        passed, detail = False, f"the stored version does not load and answer: {error}"
-    return Check(name=ANSWERS, passed=passed, detail=detail)
+
+def _refresh_did_no_harm(gain: Estimate, report: Report) -> Check:
+    return Check(
+        name="refresh",
+        passed=gain.high >= 0,
+        detail=f"on the test window, the refreshed weights gain {_with_interval(gain)} in "
+        f"{report.primary} over the evaluation weights",
+    )
 
 
 def _earns_the_change(trial: Trial, champion: Trial, ledger: Ledger) -> Check:
@@ -74,12 +97,19 @@ def _earns_the_change(trial: Trial, champion: Trial, ledger: Ledger) -> Check:
         return Check(name=SETTINGS, passed=False, detail=detail)
     ours, theirs = (UserScores.from_bytes(ledger.user_scores(one)) for one in (trial, yardstick))
     (change,) = estimate([ours.minus(theirs)])
-    report = trial.report
-    worst, best = sorted([report.gain(change.low), report.gain(change.high)])
-    verdict = "better" if worst > 0 else "worse" if best < 0 else "not clearly better"
+    verdict = _verdict(change, trial.report)
     return Check(
         name=SETTINGS,
-        passed=worst > 0,
-        detail=f"its settings are {verdict} than the champion's: {report.primary} changes by "
-        f"{change.value:+.4f} (95% interval {change.low:+.4f} to {change.high:+.4f})",
+        passed=verdict == "better",
+        detail=f"its settings are {verdict} than the champion's: {trial.report.primary} changes "
+        f"by {_with_interval(change)}",
     )
+
+
+def _verdict(change: Estimate, report: Report) -> str:
+    worst, best = sorted([report.gain(change.low), report.gain(change.high)])
+    return "better" if worst > 0 else "worse" if best < 0 else "not clearly better"
+
+
+def _with_interval(change: Estimate) -> str:
+    return f"{change.value:+.4f} (95% interval {change.low:+.4f} to {change.high:+.4f})"

@@ -1,6 +1,6 @@
 """The ledger decides who is champion, and keeps every decision with its evidence."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import select, update
@@ -8,14 +8,20 @@ from sqlalchemy.orm import sessionmaker
 
 from ..components.errors import ChronoRecError
 from ..components.kinds import Kind
+from .blocklist import Blocklist
 from .database import open_database
+from .experiments import Experiments
+from .feedback import FeedbackStore
+from .notes import Notes
 from .records import Decision, Trial, Version
 from .tables import ChampionRow, DecisionRow, TrialRow, VersionRow
 
 
 class Ledger:
-    def __init__(self, file: Path) -> None:
-        self._session = sessionmaker(open_database(file)).begin
+    def __init__(self, where: Path | str) -> None:
+        self._session = sessionmaker(open_database(where)).begin
+        self.blocklist, self.feedback = Blocklist(self._session), FeedbackStore(self._session)
+        self.experiments, self.notes = Experiments(self._session), Notes(self._session)
 
     def record_trial(self, trial: Trial, user_scores: bytes, run_at: datetime) -> None:
         """A trial that is already there is only marked as part of this run."""
@@ -62,24 +68,39 @@ class Ledger:
             session.add(VersionRow(**fields, trial_fingerprint=version.trial.fingerprint))
 
     def versions(self, model: Kind) -> list[Version]:
-        query = select(VersionRow).filter_by(model=model).order_by(VersionRow.number)
+        query = select(VersionRow).filter_by(model=model, freed_at=None).order_by(VersionRow.number)
         with self._session() as session:
             return [Version.model_validate(row) for row in session.scalars(query)]
 
     def find_version(self, model: Kind, **equal: int | str) -> Version | None:
         """By `number` or by `fingerprint`."""
         with self._session() as session:
-            row = session.scalar(select(VersionRow).filter_by(model=model, **equal))
+            row = session.scalar(select(VersionRow).filter_by(model=model, freed_at=None, **equal))
             return Version.model_validate(row) if row else None
 
-    def champion(self, model: Kind) -> Version | None:
+    def free(self, version: Version) -> None:
+        """Its decisions stay. The same weights may be registered again, under a new number."""
         with self._session() as session:
-            number = session.get_one(ChampionRow, model).version
+            row = session.get_one(VersionRow, (version.model, version.number))
+            row.freed_at, row.fingerprint = datetime.now(UTC), f"freed {version.number}"
+
+    def trial_fingerprints(self, model: Kind) -> dict[int, str]:
+        """By version number, with the versions that were freed."""
+        query = select(VersionRow.number, VersionRow.trial_fingerprint).filter_by(model=model)
+        with self._session() as session:
+            return {row.number: row.trial_fingerprint for row in session.execute(query)}
+
+    def champion_number(self, model: Kind) -> int | None:
+        with self._session() as session:
+            return session.get_one(ChampionRow, model).version
+
+    def champion(self, model: Kind) -> Version | None:
+        number = self.champion_number(model)
         return None if number is None else self.find_version(model, number=number)
 
     def decide(self, decision: Decision) -> None:
-        """Record it and, unless it is a refusal, swap the champion in the same transaction."""
-        winner = decision.previous if decision.outcome == "refused" else decision.version
+        """Record it and, if it is a swap, change the champion in the same transaction."""
+        winner = decision.version if decision.is_swap else decision.previous
         swap = (
             update(ChampionRow)
             .where(ChampionRow.model == decision.model)
@@ -115,12 +136,22 @@ class Ledger:
 
     def aliases(self, model: Kind) -> dict[str, int | None]:
         """The version that each MLflow alias should name."""
+        query = (
+            select(VersionRow.number).filter_by(model=model).where(VersionRow.freed_at.is_not(None))
+        )
+        with self._session() as session:
+            freed = set(session.scalars(query))
         decisions = self.decisions(model)
-        swaps = [decision for decision in decisions if decision.outcome != "refused"]
-        served = {decision.version for decision in swaps}
-        waiting = [d.version for d in decisions if d.version not in served]
+        line: list[int] = []
+        for swap in (decision for decision in decisions if decision.is_swap):
+            # A version that was rolled back is never the one to go back to.
+            gone = (
+                {swap.version, swap.previous} if swap.outcome == "rolled back" else {swap.version}
+            )
+            line = [*(number for number in line if number not in gone | freed), swap.version]
+        served = {decision.version for decision in decisions if decision.is_swap} | freed
         return {
-            "champion": swaps[-1].version if swaps else None,
-            "previous": swaps[-1].previous if swaps else None,
-            "challenger": max(waiting, default=None),
+            "champion": line[-1] if line else None,
+            "previous": line[-2] if len(line) > 1 else None,
+            "challenger": max({d.version for d in decisions} - served, default=None),
         }

@@ -1,12 +1,14 @@
-"""Putting a version through the gate, and recording the decision."""
+"""Putting a version through the gate or rolling one back, and recording the decision."""
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
-from .gate import ANSWERS, judge
+from ..components.check import Check
+from ..components.errors import ChronoRecError
+from ..components.kinds import Kind
+from .gate import ANSWERS, judge, loads_and_answers
 from .ledger import Ledger
-from .records import Decision, Version, current_user
+from .records import Decision, Outcome, Version, current_user
 from .settings import GateSettings
 
 
@@ -24,14 +26,42 @@ def consider(
     champion = ledger.champion(version.model)
     evidence = judge(version, champion, ledger, settings, root)
     failed = [check for check in evidence if not check.passed]
-    outcome: Literal["promoted", "forced", "refused"]
+    outcome: Outcome
     if not failed:
-        outcome = "promoted"
+        outcome = "promoted" if by_hand or settings.mode == "auto" else "proposed"
         why = reason or (evidence[-1].detail if champion else "it is the first to pass the gate")
     elif force and reason and all(check.name != ANSWERS for check in failed):
         outcome, why = "forced", reason
     else:
         outcome, why = "refused", "; ".join(check.detail for check in failed)
+    return _decide(ledger, version, champion, outcome, why, evidence, by_hand)
+
+
+def roll_back(model: Kind, ledger: Ledger, root: Path, reason: str | None) -> Decision:
+    """To the champion before this one. A second rollback goes further back, and never forward."""
+    champion, number = ledger.champion(model), ledger.aliases(model)["previous"]
+    target = None if number is None else ledger.find_version(model, number=number)
+    if champion is None or target is None:
+        raise ChronoRecError(f"There is no earlier champion {model} to roll back to.")
+    check = loads_and_answers(target, ledger, root)
+    if not check.passed:
+        raise ChronoRecError(
+            f"Nothing was rolled back to version {target.number}: {check.detail}. "
+            f"Choose another with `chronorec promote {model} VERSION`."
+        )
+    why = reason or f"version {champion.number} was rolled back"
+    return _decide(ledger, target, champion, "rolled back", why, [check], by_hand=True)
+
+
+def _decide(
+    ledger: Ledger,
+    version: Version,
+    champion: Version | None,
+    outcome: Outcome,
+    reason: str,
+    evidence: list[Check],
+    by_hand: bool,
+) -> Decision:
     decision = Decision(
         model=version.model,
         version=version.number,
@@ -40,7 +70,7 @@ def consider(
         by_hand=by_hand,
         who=current_user(),
         at=datetime.now(UTC),
-        reason=why,
+        reason=reason,
         evidence=evidence,
     )
     ledger.decide(decision)

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..components.answering.request import Answer
+from .ledger import Ledger
 from .locations import ARTIFACTS, LEDGER
+from .stores import STORES_FILE, Stores
 
 if TYPE_CHECKING:
     from ..components.answering.predictor import Predictor
@@ -38,6 +40,8 @@ def _load_pyfunc(data_path: str) -> PyfuncModel:
     record = bundle.parents[1] / VERSION_FILE
     number = json.loads(record.read_bytes())["number"] if record.exists() else None
     for folder in bundle.resolve().parents:
-        if folder.name == ARTIFACTS and folder.with_name(LEDGER).exists():
-            return PyfuncModel(load_in_workspace(folder.parent, bundle, number))
+        root = folder.parent
+        if folder.name == ARTIFACTS and any((root / n).exists() for n in (LEDGER, STORES_FILE)):
+            ledger = Ledger(Stores.of(root).ledger(root))
+            return PyfuncModel(load_in_workspace(root, ledger, bundle, number))
     return PyfuncModel(load_predictor(bundle, number))

@@ -3,11 +3,13 @@
 import getpass
 import os
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from ..components.check import Check
 from ..components.codebook.health import Health
+from ..components.data.feed import Feed
 from ..components.evaluation.report import MODEL, Estimate, Report
 from ..components.files import digest
 from ..components.kinds import Kind
@@ -30,6 +32,8 @@ class Trial(BaseModel):
     code_version: str
     report: Report
     codebook: Health | None = None
+    feed: Feed | None = None
+    """The state of its data, for the data checks of later runs."""
     latency_ms: float | None = None
     """Of one request, timed when the variant was evaluated."""
     fingerprint: str = ""
@@ -63,10 +67,7 @@ class Version(BaseModel):
     registered_at: datetime
 
 
-class Check(BaseModel):
-    name: str
-    passed: bool
-    detail: str
+Outcome = Literal["promoted", "forced", "rolled back", "proposed", "refused"]
 
 
 class Decision(BaseModel):
@@ -76,13 +77,64 @@ class Decision(BaseModel):
     version: int
     previous: int | None
     """The champion at the time."""
-    outcome: Literal["promoted", "forced", "refused"]
+    outcome: Outcome
     by_hand: bool
     """Whether a person asked for this version, or a run put it forward."""
     who: str
     at: datetime
     reason: str
     evidence: list[Check]
+
+    @property
+    def is_swap(self) -> bool:
+        """Whether it made the version champion."""
+        return self.outcome not in ("proposed", "refused")
+
+
+NoteKind = Literal[
+    "run", "run failed", "data refused", "data accepted", "alert", "test", "forget", "gc"
+]
+
+
+class Note(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    kind: NoteKind
+    who: str
+    at: datetime
+    text: str
+    details: dict[str, Any]
+
+
+class Experiment(BaseModel):
+    """An A/B test of two versions. The users in neither share get the champion."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    model: Kind
+    control: int
+    treatment: int
+    control_share: float
+    treatment_share: float
+    started_at: datetime
+    stopped_at: datetime | None = None
+
+    @property
+    def shares(self) -> tuple[float, float]:
+        return self.control_share, self.treatment_share
+
+    @property
+    def versions(self) -> tuple[int, int]:
+        return self.control, self.treatment
+
+
+class Exposure(NamedTuple):
+    experiment: str
+    user_id: str
+    arm: str
+    time: int
+    latency_ms: float
 
 
 class Block(BaseModel):

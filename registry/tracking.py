@@ -7,13 +7,14 @@ from typing import Any
 from mlflow.entities import Metric, Param
 
 from ..components.evaluation.report import MODEL
-from .mlflow_store import MlflowStore
+from .mlflow_store import MlflowStore, mlflow_faults
 from .records import Trial
 
 StageReports = Mapping[str, Mapping[str, Any]]
 """What each stage reported, by the stage's name without its variant."""
 
 
+@mlflow_faults()
 def track_trial(store: MlflowStore, trial: Trial, stages: StageReports) -> str:
     """The id of the trial's run. A trial that is already tracked is not tracked again."""
     client = store.client
@@ -36,16 +37,18 @@ def track_trial(store: MlflowStore, trial: Trial, stages: StageReports) -> str:
         params=[Param(name, str(value)) for name, value in _flatten(settings)],
     )
     track_stages(store, run_id, stages)
-    client.log_dict(run_id, trial.model_dump(mode="json"), "trial.json")
+    with store.as_default():
+        client.log_dict(run_id, trial.model_dump(mode="json"), "trial.json")
     client.set_terminated(run_id)
     return run_id
 
 
+@mlflow_faults()
 def track_stages(store: MlflowStore, run_id: str, stages: StageReports) -> None:
     metrics = []
     for stage, report in stages.items():
         for name, value in _flatten(report):
-            if isinstance(value, int | float):
+            if isinstance(value, int | float) and not name.startswith("feed."):
                 metrics.append(_metric(f"{stage}/{name}", value))
         for epoch, losses in enumerate(report.get("curve", ()), start=1):
             known = {name: loss for name, loss in losses.items() if loss is not None}

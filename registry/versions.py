@@ -1,4 +1,4 @@
-"""Registering a model in MLflow and the ledger, and keeping MLflow's aliases in step."""
+"""Registering a model in MLflow and the ledger, and freeing it again."""
 
 import shutil
 import tempfile
@@ -10,15 +10,20 @@ import mlflow
 from mlflow.entities import LoggedModelStatus
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import Model
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.utils.file_utils import local_file_uri_to_path
 
 from ..components.answering.bundle import read_manifest
 from ..components.data.times import to_iso
-from ..components.files import digest, digest_files, write_text
-from ..components.kinds import KINDS
+from ..components.errors import ChronoRecError
+from ..components.files import digest, digest_files, flush_to_disk, write_text
+from ..components.kinds import KINDS, Kind
 from . import pyfunc
+from .bundles import local_bundle, model_folder
 from .ledger import Ledger
-from .mlflow_store import MlflowStore
+from .locations import ARTIFACTS
+from .mlflow_store import MlflowStore, mlflow_faults
 from .records import Trial, Version
 from .tracking import tags_of
 
@@ -28,45 +33,74 @@ def fingerprint_of(trial: Trial, bundle: Path) -> str:
     return digest(digest_files(bundle), trial.data_hash, trial.test_hash, trial.report.model_dump())
 
 
+@mlflow_faults()
 def register(
     store: MlflowStore, ledger: Ledger, trial: Trial, run_id: str, bundle: Path, dvc_lock: Path
 ) -> Version:
     """The ledger is written last. After a crash before that, MLflow's version is taken up again."""
-    client, fingerprint = store.client, fingerprint_of(trial, bundle)
+    client, fingerprint, name = store.client, fingerprint_of(trial, bundle), store.name(trial.model)
     trained_through = to_iso(read_manifest(bundle).trained_through)
-    query = f"name = '{trial.model}' and tags.fingerprint = '{fingerprint}'"
-    if found := client.search_model_versions(query):
-        registered = found[0]
-    else:
+    taken = ledger.trial_fingerprints(trial.model)
+    found = client.search_model_versions(f"name = '{name}' and tags.fingerprint = '{fingerprint}'")
+    if not (registered := next((one for one in found if int(one.version) not in taken), None)):
         tags = tags_of(trial) | {"fingerprint": fingerprint, "trained_through": trained_through}
         registered = _create_version(store, trial, run_id, bundle, dvc_lock, tags)
-    uri = client.get_model_version_download_uri(trial.model, registered.version)
-    folder = Path(local_file_uri_to_path(uri))
+    number = int(registered.version)
+    if number in taken:
+        raise ChronoRecError(
+            f"MLflow at {store.uri} does not hold the {trial.model} versions that the ledger "
+            "has. Go back to the store that they were registered in."
+        )
+    folder = store.root / ARTIFACTS / "copies" / f"{trial.model}-{number}"
+    if not store.is_remote:
+        folder = Path(
+            local_file_uri_to_path(client.get_model_version_download_uri(name, str(number)))
+        )
     version = Version(
         model=trial.model,
-        number=int(registered.version),
+        number=number,
         fingerprint=fingerprint,
         trial=trial,
         trained_through=trained_through,
         location=(folder / "data" / bundle.name).relative_to(store.root).as_posix(),
         registered_at=datetime.now(UTC),
     )
+    local_bundle(store.root, ledger, version)
+    # The version may have been taken up from a run that gave the variant another name.
+    (stored,) = (folder / "data").iterdir()
+    version.location = stored.relative_to(store.root).as_posix()
     write_text(folder / pyfunc.VERSION_FILE, version.model_dump_json(indent=2))
+    if store.is_remote:
+        with store.as_default():
+            _artifacts_of(store, trial.model, number).log_artifact(
+                str(folder / pyfunc.VERSION_FILE)
+            )
+    flush_to_disk(folder)
     ledger.add_version(version)
     return version
 
 
-def mirror_aliases(store: MlflowStore, ledger: Ledger) -> None:
-    pending = ledger.unmirrored()
+@mlflow_faults()
+def remove_freed(store: MlflowStore, ledger: Ledger) -> None:
+    """Delete freed versions from MLflow, and the files of any version that the ledger lacks."""
+    kept = set()
     for model in KINDS:
-        if not ledger.decisions(model):
-            continue
-        for alias, number in ledger.aliases(model).items():
-            if number is None:
-                store.client.delete_registered_model_alias(model, alias)
-            else:
-                store.client.set_registered_model_alias(model, alias, str(number))
-    ledger.mark_mirrored(pending)
+        live = {version.number: version for version in ledger.versions(model)}
+        kept |= {model_folder(store.root, version) for version in live.values()}
+        for found in store.client.search_model_versions(f"name = '{store.name(model)}'"):
+            if (number := int(found.version)) not in live:
+                if store.is_remote:
+                    with store.as_default():
+                        _artifacts_of(store, model, number).delete_artifacts()
+                store.client.delete_model_version(found.name, found.version)
+    for pattern in ("models/*/artifacts", "copies/*"):
+        for folder in set((store.root / ARTIFACTS).glob(pattern)) - kept:
+            shutil.rmtree(folder)
+
+
+def _artifacts_of(store: MlflowStore, model: Kind, number: int) -> ArtifactRepository:
+    uri = store.client.get_model_version_download_uri(store.name(model), str(number))
+    return get_artifact_repository(uri)
 
 
 def _create_version(
@@ -77,9 +111,9 @@ def _create_version(
     dvc_lock: Path,
     tags: dict[str, str],
 ) -> ModelVersion:
-    client = store.client
+    client, name = store.client, store.name(trial.model)
     logged = client.create_logged_model(store.experiment_id, trial.model, source_run_id=run_id)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, store.as_default():
         folder = Path(scratch) / "model"
         mlflow.pyfunc.save_model(
             folder,
@@ -91,9 +125,9 @@ def _create_version(
         shutil.copy(dvc_lock, folder)
         client.log_model_artifacts(logged.model_id, str(folder))
     client.finalize_logged_model(logged.model_id, LoggedModelStatus.READY)
-    if not client.search_registered_models(f"name = '{trial.model}'"):
-        client.create_registered_model(trial.model)
+    if not client.search_registered_models(f"name = '{name}'"):
+        client.create_registered_model(name)
     with store.as_default():
         return client.create_model_version(
-            trial.model, logged.model_uri, run_id, tags, model_id=logged.model_id
+            name, logged.model_uri, run_id, tags, model_id=logged.model_id
         )

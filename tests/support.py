@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from chronorec.components.codebook.training import fit_codebook
 from chronorec.components.data.histories import Events, Queries
 from chronorec.components.data.ingest import ingest
@@ -71,6 +72,32 @@ def tiny_workspace(folder, **sections):
 def edit_params(root, **sections):
     file = root / "params.yaml"
     file.write_text(to_yaml(read_yaml(file) | sections))
+
+
+def next_day(root):
+    """The simulated log's newest events again, a day later."""
+    events = pl.read_csv(root / "simulated/events.csv")
+    return events.tail(400).with_columns(pl.col("timestamp") + 86_400)
+
+
+def add_a_day(root, day=None):
+    day = next_day(root) if day is None else day
+    with (root / "simulated/events.csv").open("a") as log:
+        day.write_csv(log, include_header=False)
+    return root
+
+
+def aliases(root, model):
+    """As the ledger has them, once it is clear that MLflow agrees."""
+    from chronorec.registry.mlflow_store import MlflowStore
+
+    standings, store = chronorec.compare(root)[model], MlflowStore(root)
+    in_ledger = {name: number for name, number in standings.aliases.items() if number}
+    in_mlflow = store.client.get_registered_model(store.name(model)).aliases
+    assert {name: int(number) for name, number in in_mlflow.items()} == in_ledger
+    versions = store.client.search_model_versions(f"name = '{store.name(model)}'")
+    assert len(versions) == len(standings.versions)
+    return in_ledger
 
 
 def cli(*arguments, status=0, **options):

@@ -1,49 +1,67 @@
 """The commands that answer requests."""
 
+import json
 import sys
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from ...components.answering.predictor import Predictor
 from ...components.answering.request import Answer, Request
 from ...components.data.times import SECOND
 from ...components.errors import ChronoRecError
 from ...components.kinds import Kind
-from ...flows.batch import read_requests, save_answers, write_answers
+from ...flows.batch import at_one_time, read_requests, read_users, whole_file, write_answers
 from ...flows.serving import load
 from .console import err, plain, say, show_table
 
 
+class Batch(NamedTuple):
+    """The options that every command with answers takes."""
+
+    workspace: Path
+    version: int | None
+    time: str | None
+    out: Path | None
+    bad_lines: Path | None
+
+
 def recommend(
-    workspace: Path,
+    batch: Batch,
     requests: Path | None,
     user: str | None,
+    users: Path | None,
     all_users: bool,
     k: int | None,
     rerank: bool,
-    out: Path | None,
-    version: int | None,
     as_json: bool,
 ) -> None:
-    if (requests is not None) + (user is not None) + all_users != 1:
-        raise ChronoRecError("Give one of --requests FILE, --user ID and --all-users.")
+    if sum(one is not None for one in (requests, user, users)) + all_users != 1:
+        raise ChronoRecError(
+            "Give one of --requests FILE, --user ID, --users FILE and --all-users."
+        )
     if requests:
         if k is not None or rerank:
             raise ChronoRecError(
-                "-k and --rerank go with --user or --all-users. "
-                'A request has its own "k" and "rerank".'
+                '-k and --rerank go with users. A request has its own "k" and "rerank".'
             )
-        answer_file(workspace, "generator", requests, out, version)
+        answer_file(batch, "generator", requests)
         return
-    predictor = load(workspace, "generator", version)
-    users = predictor.lookup.spans if user is None else [user]
-    shared = {"k": k, "rerank": rerank}
-    asked = (predictor.parse({"id": one, "user_id": one} | shared, "The options") for one in users)
-    if all_users or out or as_json:
-        _deliver(predictor, asked, out)
+    if batch.bad_lines:
+        raise ChronoRecError("--bad-lines goes with --requests.")
+    _require_distinct(users, batch.out)
+    predictor, shared = (
+        load(batch.workspace, "generator", batch.version),
+        {"k": k, "rerank": rerank},
+    )
+    chosen = predictor.lookup.spans if all_users else read_users(users) if users else [user]
+    asked = (predictor.parse({"id": one, "user_id": one} | shared, "The options") for one in chosen)
+    if user is None or batch.out or as_json:
+        _deliver(predictor, asked, batch)
         return
-    (answer,) = predictor.answer(asked)
+    (answer,) = predictor.answer(at_one_time(asked, batch.time))
     ranker = f" and ranker version {answer['ranker_version']}" if rerank else ""
     say(f"For {user}, from generator version {predictor.version}{ranker}:", "bold")
     if "fallback" in answer:
@@ -55,13 +73,22 @@ def recommend(
     )
 
 
-def answer_file(
-    workspace: Path, model: Kind, requests: Path, out: Path | None, version: int | None
-) -> None:
-    if out and out.exists() and out.samefile(requests):
-        raise ChronoRecError("--out would overwrite the requests. Name another file.")
-    predictor = load(workspace, model, version)
-    _deliver(predictor, read_requests(requests, predictor), out)
+def answer_file(batch: Batch, model: Kind, requests: Path) -> None:
+    _require_distinct(requests, batch.out, batch.bad_lines)
+    predictor = load(batch.workspace, model, batch.version)
+    if batch.bad_lines is None:
+        _deliver(predictor, read_requests(requests, predictor, None), batch)
+        return
+    n_bad = 0
+
+    def report(line: int, error: str) -> None:
+        nonlocal n_bad
+        n_bad += 1
+        bad_lines.write(json.dumps({"line": line, "error": error}) + "\n")
+
+    with whole_file(batch.bad_lines) as bad_lines:
+        _deliver(predictor, read_requests(requests, predictor, report), batch)
+    err.print(plain(f"Bad lines: {n_bad:,}, listed in {batch.bad_lines}."), soft_wrap=True)
 
 
 def show_day_of_one_user(workspace: Path) -> None:
@@ -81,11 +108,20 @@ def show_day_of_one_user(workspace: Path) -> None:
     )
 
 
-def _deliver(predictor: Predictor, requests: Iterable[Request], out: Path | None) -> None:
+def _require_distinct(*files: Path | None) -> None:
+    for one, other in combinations(filter(None, files), 2):
+        both_exist = one.exists() and other.exists()
+        if one.samefile(other) if both_exist else one.resolve() == other.resolve():
+            raise ChronoRecError(f"Writing {other} would overwrite {one}. Name another file.")
+
+
+def _deliver(predictor: Predictor, requests: Iterable[Request], batch: Batch) -> None:
+    requests, out = at_one_time(requests, batch.time), batch.out
     if out is None:
         write_answers(predictor, requests, sys.stdout)
         return
-    count = save_answers(predictor, requests, out)
+    with whole_file(out) as file:
+        count = write_answers(predictor, requests, file)
     source = f"{predictor.manifest.kind} version {predictor.version}"
     err.print(plain(f"Wrote {count:,} answers from {source} to {out}."), soft_wrap=True)
 

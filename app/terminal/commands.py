@@ -45,8 +45,8 @@ def init(
     say(f"The settings are in {folder / 'params.yaml'}. Next: {command('run', folder)}")
 
 
-def run(workspace: Path, preset: str | None) -> None:
-    _run(workspace, preset)
+def run(workspace: Path, preset: str | None, accept_data: str | None = None) -> None:
+    _run(workspace, preset, accept_data)
     _say_what_next(workspace)
 
 
@@ -91,19 +91,25 @@ def promote(workspace: Path, model: Kind, target: str, reason: str | None, force
     return decision.outcome != "refused"
 
 
-def history(workspace: Path, as_json: bool) -> None:
-    decisions = comparison.history(workspace)
+def history(workspace: Path, as_json: bool, only_notes: bool) -> None:
+    decisions, notes = comparison.history(workspace), comparison.notes(workspace)
     if as_json:
-        print(json.dumps([decision.model_dump(mode="json") for decision in decisions]))
+        print(
+            json.dumps(
+                [one.model_dump(mode="json") for one in (notes if only_notes else decisions)]
+            )
+        )
     else:
-        results.show_history(decisions)
+        routine = () if only_notes else ("run", "alert")
+        shown = [note for note in notes if note.kind not in routine]
+        results.show_history([] if only_notes else decisions, shown)
 
 
-def _run(workspace: Path, preset: str | None = None) -> None:
+def _run(workspace: Path, preset: str | None = None, accept_data: str | None = None) -> None:
     from ...flows.commands import run
 
     with showing_steps(workspace):
-        outcome = run(workspace, preset)
+        outcome = run(workspace, preset, accept_data=accept_data)
     standings, params = comparison.compare(workspace), Workspace.open(workspace).params()
     if preset:
         papers.show_preset(PRESETS[preset], standings[PRESETS[preset].model].variants)
@@ -112,12 +118,19 @@ def _run(workspace: Path, preset: str | None = None) -> None:
         shown = [one for one in standings[model].variants if one.variant in {*own, INCUMBENT}]
         results.show_variants(model, shown, in_full=False)
     say()
-    if not (outcome.ran or outcome.registered or outcome.decisions):
+    if outcome.drift:
+        say(f"Drift from the champion's data: {outcome.drift}.")
+    for alarm in [] if params.data.simulated else outcome.alarms:
+        say(f"Alarm: {alarm.detail}.", "yellow")
+    if outcome.is_idle:
         say("Nothing has changed, so nothing was trained or registered.")
     for decision in outcome.decisions:
         results.show_decision(decision)
         if decision.outcome == "refused":
             say(f"  To override the gate: {_override(decision, workspace)}")
+        elif decision.outcome == "proposed":
+            words = f"promote {decision.model} {decision.version}"
+            say(f"  To serve it: {command(words, workspace)}")
 
 
 def _say_what_next(workspace: Path) -> None:
@@ -128,6 +141,7 @@ def _say_what_next(workspace: Path) -> None:
         say(f"  {command('recommend --user ID', workspace)}")
     if standings["ranker"].aliases["champion"]:
         say(f"  {command('rank --requests IN.jsonl --out OUT.jsonl', workspace)}")
+    say(f"  {command('serve', workspace)}")
     say(f"  {command('compare', workspace)}")
 
 

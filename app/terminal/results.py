@@ -1,9 +1,11 @@
 """Tables of variants, baselines, versions and decisions."""
 
+from datetime import datetime
+
 from ...components.evaluation.report import MODEL, Estimate
 from ...components.kinds import Kind
 from ...flows.comparison import Standings
-from ...registry.records import Decision, Trial
+from ...registry.records import Decision, Note, Trial
 from .console import say, show_table
 
 _SHOWN: dict[Kind, tuple[str, ...]] = {
@@ -103,20 +105,20 @@ def show_versions(model: Kind, standings: Standings) -> None:
 
 def show_decision(decision: Decision) -> None:
     name = f"{decision.model.capitalize()} version {decision.version}"
-    if decision.outcome != "refused":
+    if decision.is_swap:
         say(f"{name} is the champion: {decision.reason}.", "green")
         return
     stays = f" Version {decision.previous} stays." if decision.previous else ""
-    say(f"{name} was refused: {decision.reason}.{stays}", "yellow")
+    say(f"{name} was {decision.outcome}: {decision.reason}.{stays}", "yellow")
 
 
-def show_history(decisions: list[Decision]) -> None:
+def show_history(decisions: list[Decision], notes: list[Note]) -> None:
+    rows: list[tuple[datetime, str, str, str, str, str]] = []
+    rows += [(d.at, d.model, str(d.version), d.outcome, d.who, d.reason) for d in decisions]
+    rows += [(n.at, "", "", n.kind, n.who, n.text) for n in notes]
     show_table(
         ["when (UTC)", "model", "version", "outcome", "who", "why"],
-        (
-            [f"{d.at:%Y-%m-%d %H:%M}", d.model, d.version, d.outcome, d.who, d.reason]
-            for d in decisions
-        ),
+        ([f"{at:%Y-%m-%d %H:%M}", *cells] for at, *cells in sorted(rows)),
     )
 
 

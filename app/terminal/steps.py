@@ -15,19 +15,26 @@ _NAME_WIDTH = 30
 
 @contextmanager
 def showing_steps(workspace: Path) -> Iterator[None]:
+    with showing_messages(), showing_progress(Workspace(workspace.resolve()).activity):
+        yield
+
+
+@contextmanager
+def showing_messages() -> Iterator[None]:
     logger, handler = logging.getLogger("chronorec"), _StepHandler()
     logger.setLevel(logging.INFO)
     logger.propagate = False
     logger.addHandler(handler)
     try:
-        with showing_progress(Workspace(workspace.resolve()).activity):
-            yield
+        yield
     finally:
         logger.removeHandler(handler)
 
 
 def describe_log(facts: dict[str, Any]) -> str:
     text = f"{facts['events']:,} events, {facts['users']:,} users, {facts['items']:,} items"
+    if facts.get("from_feedback"):
+        text += f"; {facts['from_feedback']:,} rows from the service"
     if facts["left_out"]:
         reasons = ", ".join(f"{count:,} {why}" for why, count in facts["left_out"].items())
         text += f"; rows left out: {reasons}"
@@ -37,7 +44,7 @@ def describe_log(facts: dict[str, Any]) -> str:
 class _StepHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if "step" not in vars(record):
-            say(record.getMessage(), "dim")
+            say(record.getMessage(), "yellow" if record.levelno > logging.INFO else None)
             return
         stage, seconds, facts = vars(record)["step"]
         if facts is None:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from ..data.dataset import Dataset
 from ..data.ingest import CONTEXT
 from ..errors import ChronoRecError
+from ..evaluation.report import Estimate
 from ..kinds import Kind
 
 FORMAT = 2
@@ -20,11 +21,22 @@ class Manifest(BaseModel):
     kind: Kind
     timezone: str
     trained_through: int
+    labelled: bool = True
+    refresh_gain: Estimate | None = None
+    """On the test window, over the evaluation weights. More is better."""
 
 
-def write_bundle(folder: Path, kind: Kind, data: Dataset) -> Manifest:
+def write_bundle(
+    folder: Path, kind: Kind, data: Dataset, refresh_gain: Estimate | None = None
+) -> Manifest:
     """Add what a model, saved in `folder`, needs in order to answer requests."""
-    manifest = Manifest(kind=kind, timezone=data.info.timezone, trained_through=data.newest_time)
+    manifest = Manifest(
+        kind=kind,
+        timezone=data.info.timezone,
+        trained_through=data.newest_time,
+        labelled=data.info.labelled,
+        refresh_gain=refresh_gain,
+    )
     write_manifest(folder, manifest)
     data.items.drop("text", "listed").rechunk().write_parquet(folder / ITEMS)
     events = data.table.select("user_id", "item", "time", "label", cs.starts_with(CONTEXT))

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from .bundle import read_manifest
-from .predictor import Blocked, Predictor
+from .live import Live
+from .predictor import Predictor
 from .ranking import RankerPredictor
 from .recommending import GeneratorPredictor, Reranker
 
@@ -11,9 +12,9 @@ from .recommending import GeneratorPredictor, Reranker
 def load_predictor(
     folder: Path,
     version: int | None = None,
-    blocked: Blocked = frozenset,
+    live: Live | None = None,
     reranker: Reranker = lambda: None,
 ) -> Predictor:
     if read_manifest(folder).kind == "generator":
-        return GeneratorPredictor(folder, version, blocked, reranker)
-    return RankerPredictor(folder, version, blocked)
+        return GeneratorPredictor(folder, version, live or Live(), reranker)
+    return RankerPredictor(folder, version, live or Live())

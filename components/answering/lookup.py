@@ -2,30 +2,33 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
 from ..arrays import Ints
 from ..data.catalog import ATTRIBUTE
+from ..data.feedback import Feedback, reconcile, to_rows
 from ..data.histories import Events, Queries
 from ..data.ingest import CONTEXT
-from ..data.times import SECOND, local_hours, to_micros
+from ..data.times import local_hours
 from ..data.vocabulary import Vocabulary, encode_columns
-from .bundle import HISTORIES, ITEMS
-from .request import Request
+from .bundle import HISTORIES, ITEMS, Manifest
+from .live import Live
+from .request import Request, in_micros
 
 Context = Mapping[str, str | None]
 _NO_CONTEXT = -1
 
 
 class Lookup:
-    def __init__(self, folder: Path, timezone: str, context: Sequence[Vocabulary] = ()) -> None:
-        self.timezone, self.context = timezone, list(context)
+    def __init__(
+        self, folder: Path, manifest: Manifest, live: Live, context: Sequence[Vocabulary] = ()
+    ) -> None:
+        self.timezone, self.labelled = manifest.timezone, manifest.labelled
+        self.live, self.context = live, list(context)
         self.items = pl.read_parquet(folder / ITEMS, glob=False)
         self.item_ids: list[str] = self.items["item_id"].to_list()
         self.index = {item_id: number for number, item_id in enumerate(self.item_ids)}
@@ -85,11 +88,18 @@ class Lookup:
     def queries(self, requests: Sequence[Request], *, same_time: bool) -> Queries:
         """Events after a request's time are left out, and those at it unless `same_time`."""
         now = time.time()
-        times = np.array([self._micros(now if r.time is None else r.time) for r in requests])
+        times = np.array(
+            [in_micros(now if r.time is None else r.time, self.timezone) for r in requests]
+        )
         histories = []
         given: list[Context] = []
+        fed = self.live.feedback({r.user_id for r in requests if r.user_id and r.history is None})
         for request, moment in zip(requests, times, strict=True):
-            history = self._history(request, given)
+            if request.history is None:
+                user = request.user_id or ""
+                history = self._known_history(user, fed.get(user, []), given)
+            else:
+                history = self._given_history(request, given)
             history = history[: history[:, 1].searchsorted(moment + same_time)]
             if request.basket:
                 # The newest events that the model can see.
@@ -109,31 +119,42 @@ class Lookup:
         end = lengths.cumsum()
         return Queries(events, end - lengths, end, times, local_hours(times, self.timezone))
 
-    def _history(self, request: Request, given: list[Context]) -> Ints:
-        """As `_stored`. An event's own context joins `given`, and its row counts down from -2.
-
-        An event without one takes that of the same event in the user's stored history.
-        """
-        stored = np.zeros((0, 4), np.int64)
-        if request.user_id and (request.history is None or self.context):
-            stored = self._stored[slice(*self.spans.get(request.user_id, (0, 0)))]
-        if request.history is None:
+    def _known_history(self, user: str, fed: list[Feedback] | None, given: list[Context]) -> Ints:
+        """The stored events, and the feedback that is not among them."""
+        stored = self._stored_for(None if fed is None else user)
+        if not fed:
             return stored
+        rows = [(self.index.get(row.item_id, -1), row) for row in to_rows(fed, self.labelled)]
+        new, clicked = reconcile(rows, stored[:, :3].tolist())
+        added = [
+            (self.index.get(row.item_id, -1), row.time, row.label, _keep(row.context, given))
+            for row in new
+        ]
+        history = np.concatenate([stored, np.array(added, np.int64).reshape(-1, 4)])
+        history[clicked, 2] = 1
+        return history[history[:, 1].argsort(kind="stable")]
+
+    def _given_history(self, request: Request, given: list[Context]) -> Ints:
+        """An event without a context takes that of the same event in the stored history."""
+        stored = self._stored_for(request.user_id if self.context else None)
         stored_rows = {(item, moment): row for item, moment, _, row in stored.tolist()}
         rows = []
-        for event in request.history:
-            item, moment = self.index.get(event.item_id, -1), self._micros(event.time)
+        for event in request.history or ():
+            item, moment = self.index.get(event.item_id, -1), in_micros(event.time, self.timezone)
             source = stored_rows.get((item, moment), _NO_CONTEXT)
-            if event.context:
-                given.append(event.context)
-                source = _NO_CONTEXT - len(given)
-            rows.append((item, moment, event.label, source))
+            rows.append((item, moment, event.label, _keep(event.context, given, source)))
         rows.sort(key=lambda row: row[1])
         return np.array(rows, dtype=np.int64).reshape(-1, 4)
 
-    def _micros(self, moment: float | datetime) -> int:
-        if isinstance(moment, float):
-            return round(moment * SECOND)
-        return to_micros(
-            moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(self.timezone))
-        )
+    def _stored_for(self, user: str | None) -> Ints:
+        if not user:
+            return np.zeros((0, 4), dtype=np.int64)
+        return self._stored[slice(*self.spans.get(user, (0, 0)))]
+
+
+def _keep(context: Context | None, given: list[Context], otherwise: int = _NO_CONTEXT) -> int:
+    """The row of an event's context. Those that are not stored count down from -2."""
+    if not context:
+        return otherwise
+    given.append(context)
+    return _NO_CONTEXT - len(given)

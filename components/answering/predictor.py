@@ -1,18 +1,17 @@
 """What a stored generator and a stored ranker share in answering requests."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 
 from ..data.vocabulary import Vocabulary
 from ..errors import ChronoRecError
 from .bundle import read_manifest
+from .live import Live
 from .lookup import Lookup
 from .request import Answer, Request, RequestLike, ScoredItem, parse_request
-
-Blocked = Callable[[], Collection[str]]
-"""Gives the ids that no answer may hold. It is asked at each call of `answer`."""
 
 
 class Predictor(ABC):
@@ -20,11 +19,11 @@ class Predictor(ABC):
         self,
         folder: Path,
         version: int | None,
-        blocked: Blocked,
+        live: Live,
         context: Sequence[Vocabulary] = (),
     ) -> None:
-        self.manifest, self.version, self.blocked = read_manifest(folder), version, blocked
-        self.lookup = Lookup(folder, self.manifest.timezone, context)
+        self.manifest, self.version, self.live = read_manifest(folder), version, live
+        self.lookup = Lookup(folder, self.manifest, live, context)
 
     def parse(self, given: RequestLike, where: str) -> Request:
         request = parse_request(given, where, needs_candidates=self.manifest.kind == "ranker")
@@ -34,6 +33,15 @@ class Predictor(ABC):
                 f"version has: {', '.join(self.lookup.attributes) or 'none'}."
             )
         return request
+
+    def probe(self) -> None:
+        """Raises unless it gives sound scores to a known user and to an unknown one."""
+        candidates = self.lookup.item_ids[:5] if self.manifest.kind == "ranker" else None
+        users = (next(iter(self.lookup.spans), None), None)
+        for answer in self.answer({"user_id": user, "candidates": candidates} for user in users):
+            scores = [item["score"] for item in answer["items"]]
+            if not (scores or self.live.blocked()) or not all(map(math.isfinite, scores)):
+                raise ValueError("it gives no scores")
 
     def answer(self, requests: Iterable[RequestLike]) -> list[Answer]:
         """One answer for each request, in order. No request affects another's answer."""

@@ -13,7 +13,8 @@ from ..ranker.dte import PRIMITIVES
 from ..ranker.explain import read, time_scales
 from ..ranker.model import Ranker
 from .filters import Filters
-from .predictor import Blocked, Predictor, scored
+from .live import Live
+from .predictor import Predictor, scored
 from .request import Answer, Request, RequestLike, parse_request
 
 
@@ -39,9 +40,10 @@ class Explanation(BaseModel):
 
 
 class RankerPredictor(Predictor):
-    def __init__(self, folder: Path, version: int | None, blocked: Blocked) -> None:
+    def __init__(self, folder: Path, version: int | None, live: Live) -> None:
         self.model = Ranker.load(folder)
-        super().__init__(folder, version, blocked, self.model.schema.context)
+        super().__init__(folder, version, live, self.model.schema.context)
+        self.lookup.labelled = self.model.schema.labelled  # format 1 records it only there
 
     def explain(self, given: RequestLike) -> Explanation:
         """The bursts are those of the request's first candidate, if it has one."""
@@ -80,7 +82,7 @@ class RankerPredictor(Predictor):
 
     def _answer_alike(self, requests: list[Request]) -> list[Answer]:
         queries = self.lookup.queries(requests, same_time=False)
-        filters = Filters(self.lookup, requests, queries, self.blocked())
+        filters = Filters(self.lookup, requests, queries, self.live.blocked())
         lists = [filters.candidates(row) for row in range(len(requests))]
         context = self.lookup.context_codes([request.context for request in requests])
         scores = self.model.probabilities(queries, self.lookup.numbers(lists), context)

@@ -1,12 +1,14 @@
 """A stored generator that answers requests, with a ranker's help where they ask for it."""
 
+import copy
 from collections.abc import Callable, Hashable
 from pathlib import Path
 
 from ..errors import ChronoRecError
 from ..generator.model import Generator
 from .filters import Filters
-from .predictor import Blocked, Predictor, scored
+from .live import Live
+from .predictor import Predictor, scored
 from .request import DEFAULT_K, Answer, Request, RequestLike
 
 SHORTLIST = 50
@@ -15,11 +17,15 @@ Reranker = Callable[[], Predictor | None]
 
 
 class GeneratorPredictor(Predictor):
-    def __init__(
-        self, folder: Path, version: int | None, blocked: Blocked, reranker: Reranker
-    ) -> None:
-        super().__init__(folder, version, blocked)
+    def __init__(self, folder: Path, version: int | None, live: Live, reranker: Reranker) -> None:
+        super().__init__(folder, version, live)
         self.model, self.reranker = Generator.load(folder), reranker
+
+    def beside(self, ranker: Predictor | None) -> "GeneratorPredictor":
+        """The same loaded model, with this ranker for `rerank`."""
+        paired = copy.copy(self)
+        paired.reranker = lambda: ranker
+        return paired
 
     def parse(self, given: RequestLike, where: str) -> Request:
         request = super().parse(given, where)
@@ -36,7 +42,7 @@ class GeneratorPredictor(Predictor):
 
     def _answer_alike(self, requests: list[Request]) -> list[Answer]:
         queries = self.lookup.queries(requests, same_time=True).positives(self.model.n_items)
-        filters = Filters(self.lookup, requests, queries, self.blocked())
+        filters = Filters(self.lookup, requests, queries, self.live.blocked())
         ks = [_wanted(request) for request in requests]
         items, scores = self.model.recommend(queries, max(ks), filters.masks)
         answers = []

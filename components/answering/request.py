@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from numbers import Integral
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -15,9 +16,10 @@ from pydantic import (
     PlainValidator,
     ValidationError,
 )
+from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12
 
 from ..data.ids import WHOLE_NUMBER
-from ..data.times import LATEST_SECONDS
+from ..data.times import LATEST_SECONDS, SECOND, to_micros
 from ..errors import ChronoRecError, describe_invalid
 
 DEFAULT_K = 10
@@ -68,12 +70,19 @@ def _time(value: object) -> float | datetime:
     return float(value)
 
 
-Id = Annotated[str, PlainValidator(parse_id)]
+def in_micros(moment: float | datetime, timezone: str) -> int:
+    """A time without an offset is in `timezone`."""
+    if isinstance(moment, float):
+        return round(moment * SECOND)
+    return to_micros(moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(timezone)))
+
+
+Id = Annotated[str, PlainValidator(parse_id, json_schema_input_type=str | int)]
 Ids = Annotated[
     list[Id], Field(max_length=MAX_CANDIDATES), AfterValidator(lambda ids: list(dict.fromkeys(ids)))
 ]
-Category = Annotated[str, BeforeValidator(_category)]
-Time = Annotated[float | datetime, PlainValidator(_time)]
+Category = Annotated[str, BeforeValidator(_category, json_schema_input_type=str | float | bool)]
+Time = Annotated[float | datetime, PlainValidator(_time, json_schema_input_type=float | str)]
 
 
 class HistoryEvent(BaseModel):
@@ -118,6 +127,7 @@ class Answer(TypedDict):
     items: list[ScoredItem]
     model_version: int | None
     ranker_version: NotRequired[int | None]
+    experiments: NotRequired[dict[str, str]]
     fallback: NotRequired[Literal["trending", "no_history"]]
     unknown_items: NotRequired[list[str]]
 

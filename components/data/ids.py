@@ -1,6 +1,8 @@
 """Ids and category values are exact text."""
 
+import hashlib
 import zlib
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -10,7 +12,7 @@ from .tables import Table
 
 WHOLE_NUMBER = r"^(-?\d+)\.0+$"
 # How databases, R, pandas and spreadsheets write a missing id. Guests must not become one user.
-_MISSING = ["NULL", "null", "\\N", "NA", "N/A", "#N/A", "NaN", "nan", "None", "<NA>"]
+MISSING = ["NULL", "null", "\\N", "NA", "N/A", "#N/A", "NaN", "nan", "None", "<NA>"]
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -35,7 +37,20 @@ def read_ids(table: Table, column: str, setting: str) -> pl.Series:
     else:
         rounded = text.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$")
     table.refuse_where(rounded, column, "is an id that lost digits. Export the ids as text.")
-    return text.set(text.is_in(_MISSING).fill_null(False), None)
+    return text.set(text.is_in(MISSING).fill_null(False), None)
+
+
+def user_digest(user_id: str) -> str:
+    """How a forgotten user is remembered, so that their id is kept nowhere."""
+    return hashlib.sha256(user_id.encode()).hexdigest()
+
+
+def without_users(table: pl.DataFrame, digests: Collection[str]) -> pl.DataFrame:
+    if not digests:
+        return table
+    ids = table["user_id"].drop_nulls().unique()
+    gone = pl.Series([one for one in ids if user_digest(one) in digests], dtype=pl.String)
+    return table.filter(~pl.col("user_id").is_in(gone.implode()).fill_null(False))
 
 
 def stable_hashes(ids: pl.Series) -> NDArray[np.uint64]:

@@ -1,6 +1,6 @@
 """From the user's files to one clean event table and one catalogue."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +9,12 @@ import polars as pl
 
 from ..errors import ChronoRecError
 from .catalog import read_catalog
-from .ids import as_category, as_text, read_ids, stable_hashes
+from .feed import Feed
+from .feedback import Feedback, reconcile, to_rows
+from .ids import as_category, as_text, read_ids, stable_hashes, without_users
 from .settings import DataSettings
-from .tables import Table, read_table
+from .sources import event_files
+from .tables import Table, read_tables
 from .times import parse_times, to_iso
 
 # Users' column names get a prefix, so that they cannot collide with ours.
@@ -28,6 +31,9 @@ class Ingested:
     """item_id, title, text and the attribute columns, by id."""
     left_out: dict[str, int]
     """How many rows were left out, by reason."""
+    from_feedback: int
+    """How many rows only the service had."""
+    feed: Feed
 
     def summary(self) -> dict[str, object]:
         items = self.events["item_id"].unique()
@@ -39,16 +45,25 @@ class Ingested:
             "first_time": to_iso(self.events["time"][0]),
             "last_time": to_iso(self.events["time"][-1]),
             "left_out": self.left_out,
+            "from_feedback": self.from_feedback,
         }
 
 
 def ingest(
-    settings: DataSettings, base: Path = Path(), seed: int = 0, added_items: Sequence[Path] = ()
+    settings: DataSettings,
+    base: Path = Path(),
+    seed: int = 0,
+    added_items: Sequence[Path] = (),
+    feedback: Sequence[Feedback] = (),
+    forgotten: Collection[str] = (),
 ) -> Ingested:
-    """Relative paths in the settings start at `base`."""
-    tables = (read_table(base / path, settings.encoding) for path in settings.events)
-    events = pl.concat([_read_events(table, settings) for table in tables])
-    left_out = {}
+    """Relative paths in the settings start at `base`. `forgotten` holds digests of user ids."""
+    tables = read_tables(event_files(settings.events, base), settings.encoding)
+    read = pl.concat([_read_events(table, settings) for table in tables])
+    fed = _with_feedback(read, feedback, settings)
+    events = without_users(fed, forgotten)
+    left_out = {"forgotten user": len(fed) - len(events)}
+    no_user = events.filter(pl.col("user_id").is_null()).drop_nulls(["item_id", "time", "label"])
     for column, name in (("user_id", "user"), ("item_id", "item"), ("time",) * 2, ("label",) * 2):
         left_out[f"no {name}"] = events[column].null_count()
         events = events.drop_nulls(column)
@@ -70,7 +85,33 @@ def ingest(
             f"{distinct['item_id'][0]!r} and the catalogue has {catalog['item_id'][0]!r}. "
             "Check --item-col and --catalog-id-col."
         )
-    return Ingested(_in_time_order(distinct, settings, seed), catalog, left_out)
+    feed = Feed.of(pl.concat([distinct, no_user]), settings.timezone)
+    ordered = _in_time_order(distinct, settings, seed)
+    return Ingested(ordered, catalog, left_out, len(fed) - len(read), feed)
+
+
+def _with_feedback(
+    events: pl.DataFrame, feedback: Sequence[Feedback], settings: DataSettings
+) -> pl.DataFrame:
+    """An event that the files hold too counts once."""
+    rows, pair = to_rows(feedback, settings.label_col is not None), ["user_id", "item_id"]
+    if not rows:
+        return events
+    keys = [(row.user_id, row.item_id) for row in rows]
+    logged = events.with_row_index().drop_nulls(["time", "label"])
+    logged = logged.join(pl.DataFrame(keys, pair, orient="row"), on=pair, how="semi")
+    new, clicked = reconcile(
+        zip(keys, rows, strict=True),
+        zip(logged.select(pair).iter_rows(), logged["time"], logged["label"], strict=True),
+    )
+    cells = [
+        (r.user_id, r.item_id, r.time, r.label, *map((r.context or {}).get, settings.context_cols))
+        for r in new
+    ]
+    labels = events["label"].clone().scatter(logged["index"].gather(clicked), 1)
+    return pl.concat(
+        [events.with_columns(labels), pl.DataFrame(cells, events.schema, orient="row")]
+    )
 
 
 def _read_events(table: Table, settings: DataSettings) -> pl.DataFrame:

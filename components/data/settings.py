@@ -11,7 +11,7 @@ from ..settings import Settings
 
 class DataSettings(Settings):
     events: list[str] = Field(min_length=1)
-    """CSV or Parquet files. Relative paths start at the workspace."""
+    """CSV or Parquet files, folders of them, or patterns. Relative paths start at the workspace."""
     user_col: str
     item_col: str
     time_col: str

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,10 @@ _UNEVEN = (
     "its rows do not all split as the header does. Look for a line that is cut short or holds "
     "only spaces, an unclosed quote, a separator in unquoted text, or mixed line endings."
 )
+
+
+class EmptyFileError(ChronoRecError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ def read_table(path: Path, encoding: str = "utf-8") -> Table:
     if not path.is_file():
         raise ChronoRecError(f"{path} is not a file. Give the path of a CSV or Parquet file.")
     if not path.stat().st_size:
-        raise ChronoRecError(f"{path} has no data rows.")
+        raise EmptyFileError(f"{path} has no data rows.")
     try:
         if path.suffix.lower() in _PARQUET_SUFFIXES:
             rows = pl.read_parquet(path, glob=False)
@@ -63,8 +68,20 @@ def read_table(path: Path, encoding: str = "utf-8") -> Table:
     except (duckdb.Error, pl.exceptions.PolarsError, OSError) as error:
         raise ChronoRecError(f"{path} cannot be read: {_cause(error, encoding)}") from None
     if rows.is_empty():
-        raise ChronoRecError(f"{path} has no data rows.")
+        raise EmptyFileError(f"{path} has no data rows.")
     return Table(path, rows)
+
+
+def read_tables(paths: Sequence[Path], encoding: str = "utf-8") -> Iterator[Table]:
+    """Those that have rows. The export of a closed day has none, and only all being so is wrong."""
+    empty = []
+    for path in paths:
+        try:
+            yield read_table(path, encoding)
+        except EmptyFileError as error:
+            empty.append(error)
+    if len(empty) == len(paths):
+        raise empty[0]
 
 
 def _read_csv(path: Path, encoding: str) -> pl.DataFrame:

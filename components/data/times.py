@@ -101,6 +101,10 @@ def weekday(hours: _Hours) -> _Hours:
     return (hours // 24 + 3) % 7
 
 
+def now_micros() -> int:
+    return to_micros(datetime.now(UTC))
+
+
 def describe_duration(seconds: float) -> str:
     """Such as "3.2 hours"."""
     units = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60))

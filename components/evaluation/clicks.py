@@ -12,7 +12,7 @@ from ..ranker.model import Ranker
 from ..ranker.negatives import NEGATIVES
 from ..ranker.training import recounted
 from .baselines import click_baselines
-from .bootstrap import UserScores, estimate_table
+from .bootstrap import UserScores, estimate, estimate_table
 from .calibration import calibration_error, predicted_over_observed, reliability
 from .cost import size_of
 from .metrics import auc, gauc, log_loss
@@ -102,6 +102,7 @@ def evaluate_ranker(
         users=int(user.max()) + 1,
         targets={"all": len(test.rows)} | sizes,
         notes=[] if data.info.labelled else [sampled],
+        over_floor=estimate([table[MODEL][PRIMARY].minus(table["base rate"][PRIMARY])])[0],
         reliability=reliability(labels, running[MODEL].ravel()),
         size=size_of(ranker),
         time_use=describe_time_use(ranker, test.shown.queries, test.user, test.shown.context),

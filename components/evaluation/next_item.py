@@ -8,7 +8,7 @@ from ..generator.model import Generator
 from ..generator.targets import Targets
 from ..generator.training import with_counts_of
 from .baselines import NEXT_ITEM_BASELINES, baseline_lists
-from .bootstrap import UserScores, estimate_table
+from .bootstrap import UserScores, estimate, estimate_table
 from .metrics import hit, ndcg, ranks_of
 from .report import MODEL, Report
 from .settings import EvaluationSettings
@@ -56,6 +56,7 @@ def evaluate_generator(
         test=estimate_table(table),
         users=int(user.max()) + 1,
         targets={"all": len(user)} | {part: int(rows.sum()) for part, rows in slices.items()},
+        over_floor=estimate([table[MODEL][PRIMARY].minus(table["popularity"][PRIMARY])])[0],
     )
     return report, table[MODEL][PRIMARY]
 

@@ -70,6 +70,8 @@ class Report(BaseModel):
     targets: dict[str, int]
     """How many test targets there are, in all and in each slice."""
     notes: list[str] = []
+    over_floor: Estimate | None = None
+    """The paired change in the primary metric, from the floor to the model."""
     reliability: list[Bin] = []
     """A ranker's predicted and observed click rates, from its lowest tenth of scores upwards."""
     size: Size | None = None

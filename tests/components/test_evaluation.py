@@ -105,9 +105,15 @@ def test_users_are_grouped_by_density_rhythm_and_length(dataset):
     groups = user_groups(replace(dataset, table=table), np.arange(6))
     found = {name: "".join(np.array(list("abcdef"))[chosen]) for name, chosen in groups.items()}
     assert found == {
-        "dense": "bc", "mid-density": "ae", "sparse": "df",
-        "both rhythms": "a", "one rhythm": "be", "no rhythm": "cdf",
-        "short": "df", "mid-length": "ae", "long": "bc",
+        "dense": "bc",
+        "mid-density": "ae",
+        "sparse": "df",
+        "both rhythms": "a",
+        "one rhythm": "be",
+        "no rhythm": "cdf",
+        "short": "df",
+        "mid-length": "ae",
+        "long": "bc",
     }
 
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 from chronorec.components.answering.extending import extend_bundle
+from chronorec.components.answering.live import Live
 from chronorec.components.answering.loading import load_predictor
 from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
@@ -17,7 +18,9 @@ EVERYTHING = [f"d{number}" for number in range(120)]
 @pytest.fixture(scope="module", params=["generator", "ranker"])
 def model(request, bundles):
     blocked = set()
-    predictor = load_predictor(bundles[request.param], blocked=lambda: blocked)
+    live = Live()
+    live.blocked = lambda: blocked
+    predictor = load_predictor(bundles[request.param], live=live)
     usual = {"time": NOW, "k": 10} | (
         {"candidates": EVERYTHING} if request.param == "ranker" else {}
     )

@@ -2,40 +2,25 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import mlflow
 import polars as pl
 import psutil
 import pytest
 from chronorec.components.files import digest_files
 from chronorec.flows.workspace import Workspace
-from chronorec.registry.locations import tracking_uri
-from support import CHRONOREC, TINY_RANKER, cli, edit_params
+from processes import is_gone, wait_until
+from support import CHRONOREC, TINY_RANKER, add_a_day, aliases, cli, edit_params, next_day
 
 import chronorec
 
 WEAK_RANKER = TINY_RANKER | {"max_epochs": 1, "learning_rate": 1e-4}
 
 
-def aliases(root, model):
-    """As the ledger has them, once it is clear that MLflow agrees."""
-    client = mlflow.MlflowClient(tracking_uri(root), tracking_uri(root))
-    standings = chronorec.compare(root)[model]
-    in_ledger = {name: number for name, number in standings.aliases.items() if number}
-    assert {k: int(v) for k, v in client.get_registered_model(model).aliases.items()} == in_ledger
-    assert len(client.search_model_versions(f"name = '{model}'")) == len(standings.versions)
-    return in_ledger
-
-
 def add_a_day_with_a_new_dish(root):
-    events, items = root / "simulated/events.csv", root / "simulated/items.csv"
-    newest = pl.read_csv(events).tail(400).with_columns(pl.col("timestamp") + 86_400)
     dish = pl.when(pl.col("slot") == 1).then(pl.lit("new")).otherwise("item_id")
-    with events.open("a") as log:
-        newest.with_columns(item_id=dish).write_csv(log, include_header=False)
-    with items.open("a") as menu:
+    add_a_day(root, next_day(root).with_columns(item_id=dish))
+    with (root / "simulated/items.csv").open("a") as menu:
         menu.write("new,Lemon tart,Harbour Desserts,desserts,4.5\n")
 
 
@@ -114,20 +99,6 @@ def test_a_mistake_found_in_a_stage_is_one_message(workspace):
     assert len(done.stderr.splitlines()) == 1
     assert "column 'timestamp': 'yesterday'" in done.stderr
     assert chronorec.recommend(workspace, [{"user_id": "u1"}])[0]["model_version"] == 1
-
-
-def wait_until(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=["term", "kill"])

@@ -1,19 +1,29 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
+import polars as pl
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from chronorec.components.answering.bundle import write_bundle
+from chronorec.components.codebook.health import Health
 from chronorec.components.evaluation.bootstrap import UserScores, estimate_table
-from chronorec.components.evaluation.report import Report
+from chronorec.components.evaluation.clicks import evaluate_ranker
+from chronorec.components.evaluation.refresh import ranker_gain
+from chronorec.components.evaluation.report import Estimate, Report
+from chronorec.components.evaluation.settings import EvaluationSettings
+from chronorec.components.ranker.settings import RankerSettings
+from chronorec.components.ranker.training import refresh_ranker, train_ranker
 from chronorec.registry.database import open_database
 from chronorec.registry.ledger import Ledger
-from chronorec.registry.promotion import consider
+from chronorec.registry.promotion import consider, roll_back
 from chronorec.registry.records import Decision, Trial, Version
 from chronorec.registry.settings import GateSettings
 from chronorec.registry.tables import Base
+from support import TINY_RANKER
 
 from chronorec import ChronoRecError
 
@@ -31,7 +41,7 @@ def ledger(tmp_path):
 def add(ledger, bundles):
     """Registers a ranker whose test users have the given log losses."""
 
-    def add(losses, width=1, test_hash="monday", location=bundles["ranker"]):
+    def add(losses, width=1, test_hash="monday", location=bundles["ranker"], **more):
         scores, base = (
             UserScores(x, np.ones(len(x))) for x in (losses, np.full(len(losses), 0.69))
         )
@@ -46,7 +56,8 @@ def add(ledger, bundles):
         )
         hashes = {"data_hash": test_hash, "test_hash": test_hash, "inputs_hash": test_hash}
         about = {"model": "ranker", "variant": "dte", "seed": 0, "code_version": "0"}
-        trial = Trial(**about, **hashes, settings={"width": width}, simulated=True, report=report)
+        about |= hashes | {"settings": {"width": width}, "simulated": True, "report": report}
+        trial = Trial(**about | more)
         ledger.record_trial(trial, scores.to_bytes(), datetime.now(UTC))
         version = Version(
             model="ranker",
@@ -65,7 +76,10 @@ def add(ledger, bundles):
 
 @pytest.fixture
 def gate(ledger, tmp_path):
-    return lambda version, **how: consider(version, ledger, GateSettings(), tmp_path, **how)
+    def gate(version, mode="auto", **how):
+        return consider(version, ledger, GateSettings(mode=mode), tmp_path, **how)
+
+    return gate
 
 
 @pytest.mark.parametrize(
@@ -107,6 +121,69 @@ def test_a_guardrail_refuses_and_a_reason_overrides(ledger, add, gate, losses, w
     assert (forced.outcome, forced.reason) == ("forced", "a pilot")
     assert not all(check.passed for check in forced.evidence)
     assert ledger.champion("ranker") == version
+
+
+def test_a_ranker_trained_on_shuffled_labels_is_refused(add, gate, dataset, ranker):
+    def decision(model, data):
+        report, _ = evaluate_ranker(model, data, EvaluationSettings())
+        return gate(add(USUAL_LOSS, report=report))
+
+    for seed in range(3):
+        table = dataset.table.with_columns(pl.col("label").shuffle(seed))
+        shuffled = replace(dataset, table=table)
+        model = train_ranker(shuffled, RankerSettings(**TINY_RANKER), seed)[0]
+        refusal = decision(model, shuffled)
+        assert (refusal.outcome, "base rate" in refusal.reason) == ("refused", True)
+    assert decision(ranker, dataset).outcome == "promoted"
+
+
+def test_a_win_over_the_floor_must_be_clear(add, gate):
+    lucky = add(USUAL_LOSS).trial.report.model_copy(
+        update={"over_floor": Estimate(value=-0.01, low=-0.03, high=0.01)}
+    )
+    assert "within noise" in gate(add(USUAL_LOSS, report=lucky)).reason
+
+
+@pytest.mark.parametrize(
+    ("usage", "lost", "outcome"),
+    [(0.9, 0.5, "promoted"), (0.01, 0.5, "refused"), (0.01, 0, "promoted")],
+)
+def test_a_collapsed_codebook_is_refused(add, gate, usage, lost, outcome):
+    others = dict.fromkeys(
+        ("perplexity", "residual_norm", "time_dependence", "text_dependence"), ()
+    )
+    health = Health(usage=[1, usage], reconstruction_error=lost, id_collisions=0, **others)
+    assert gate(add(USUAL_LOSS, codebook=health)).outcome == outcome
+
+
+def test_a_refresh_that_did_harm_is_refused(add, gate, dataset, ranker, tmp_path):
+    for rate, outcome in ((3e-3, "promoted"), (1.0, "refused")):
+        copy = ranker.with_facts(ranker.facts)
+        copy.network.settings = copy.settings.model_copy(update={"learning_rate": rate})
+        fresh, folder = refresh_ranker(copy, dataset, seed=0)[0], tmp_path / outcome
+        fresh.save(folder)
+        write_bundle(folder, "ranker", dataset, ranker_gain(fresh, ranker, dataset))
+        decision = gate(add(USUAL_LOSS, test_hash=outcome, location=folder))
+        assert decision.outcome == outcome
+    assert "refreshed weights gain -" in decision.reason
+
+
+def test_in_manual_mode_a_run_only_proposes(ledger, add, gate):
+    version = add(USUAL_LOSS)
+    assert gate(version, "manual", by_hand=False).outcome == "proposed"
+    assert ledger.aliases("ranker") == {"champion": None, "previous": None, "challenger": 1}
+    assert gate(version, "manual").outcome == "promoted"
+    assert ledger.champion("ranker") == version
+
+
+def test_each_rollback_goes_further_back(ledger, add, gate, tmp_path):
+    for day in "abc":
+        gate(add(USUAL_LOSS, test_hash=day))
+    assert roll_back("ranker", ledger, tmp_path, None).version == 2
+    gate(add(USUAL_LOSS, test_hash="d"))
+    assert [roll_back("ranker", ledger, tmp_path, None).version for _ in range(2)] == [2, 1]
+    with pytest.raises(ChronoRecError, match="no earlier champion"):
+        roll_back("ranker", ledger, tmp_path, None)
 
 
 def test_a_version_that_cannot_load_is_never_served(add, gate, tmp_path):

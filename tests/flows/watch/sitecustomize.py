@@ -1,6 +1,9 @@
 """Loaded into every Python process of a watched command. Logs its sockets, and keeps them local."""
 
+import errno
 import os
+import re
+import signal
 import sys
 
 
@@ -23,3 +26,20 @@ def _audit(event, arguments):
 
 _log("start", "localhost")
 sys.addaudithook(_audit)
+
+
+def _fail_at(event, arguments):
+    """FAIL_AT is `kill:PATTERN`, `tear:PATTERN` or `full:PATTERN`, for a file being written."""
+    if event != "open" or not arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        return
+    how, _, pattern = os.environ["FAIL_AT"].partition(":")
+    if re.search(pattern, str(arguments[0])):
+        if how == "full":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), arguments[0])
+        if how == "tear":
+            os.truncate(arguments[0], 700)
+        os.killpg(0, signal.SIGKILL)
+
+
+if "FAIL_AT" in os.environ:
+    sys.addaudithook(_fail_at)

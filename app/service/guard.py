@@ -1,0 +1,92 @@
+"""Who may ask, and how much. A request passes here before anything parses it."""
+
+import asyncio
+import hmac
+import ipaddress
+from urllib.parse import urlsplit
+
+from fastapi import HTTPException, Request
+from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+MAX_BODY_BYTES = 2 << 20
+MAX_IN_FLIGHT = 64
+_BODY_SECONDS = 10
+_OPEN_PATHS = ("/health", "/ready", "/docs", "/openapi.json")
+_TOO_LARGE = f"The body is larger than {MAX_BODY_BYTES >> 20} MiB."
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def is_trusted(headers: Headers, token: str | None) -> bool:
+    if token is None:
+        return True
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and hmac.compare_digest(
+        given.encode("latin-1"), token.encode()
+    )
+
+
+def refusal(status: int, message: str) -> JSONResponse:
+    headers = {503: {"Retry-After": "1"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
+    return JSONResponse({"error": message}, status, headers)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self.app, self.token, self.in_flight = app, token, 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (refused := self._refuse(scope)):
+            await refused(scope, receive, send)
+            return
+        counts = scope.get("method") == "POST"
+        self.in_flight += counts
+        try:
+            await self.app(scope, receive, send)
+        finally:
+            self.in_flight -= counts
+
+    def _refuse(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
+        host, origin = headers.get("host", ""), headers.get("origin")
+        # A page can point a name of its own at 127.0.0.1, and would then be of the same origin.
+        if not self.token and not is_loopback(_host_name(host)):
+            return refusal(403, "Without a token, this server answers only as localhost.")
+        if origin is not None and origin.partition("://")[2] != host:
+            return refusal(403, "A web page on another origin may not use this server.")
+        if scope["path"] not in _OPEN_PATHS and not is_trusted(headers, self.token):
+            return refusal(401, "Send the token as `Authorization: Bearer TOKEN`.")
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return refusal(413, _TOO_LARGE)
+        if scope["method"] == "POST" and self.in_flight >= MAX_IN_FLIGHT:
+            return refusal(503, "The server is overloaded. Try again shortly.")
+        return None
+
+
+async def read_body(request: Request) -> bytes:
+    """A body may come in chunks of no stated length, or too slowly ever to give up its place."""
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise HTTPException(413, _TOO_LARGE)
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"The body did not arrive within {_BODY_SECONDS} s.") from None
+    return bytes(body)
+
+
+def _host_name(host: str) -> str | None:
+    try:
+        return urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None

@@ -1,0 +1,31 @@
+"""The command line. Commands import late, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from ..components.errors import ChronoRecError, StageCrashError
+from . import answers, catalog, experiment, operations, training
+
+app = typer.Typer(
+    help="From a timestamped event log to a promoted, time-aware recommender.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (training, answers, operations):
+    app.add_typer(group.app)
+app.add_typer(catalog.app, name="catalog")
+app.add_typer(experiment.app, name="experiment")
+
+
+def main() -> None:
+    # MLflow would otherwise try a server that is down for minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    try:
+        app(prog_name="chronorec")
+    except (ChronoRecError, OSError, StageCrashError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, StageCrashError) else 2)

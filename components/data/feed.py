@@ -1,0 +1,64 @@
+"""The state of a log's newest days, which the data checks read."""
+
+from typing import Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+
+from .times import DAY, local_hours
+
+_DAYS, _WEEKS, _TOP_ITEMS = 56, 4, 50
+
+
+class Day(BaseModel):
+    rows: int
+    no_user: int
+    clicks: int
+    """Among the rows that have a user."""
+
+
+class Feed(BaseModel):
+    events: int
+    newest: int
+    days: list[Day]
+    """Spans of 24 hours, counted back from the newest event, so that none is partial."""
+    usual_rows: float
+    """The median, over earlier weeks, for the hours that the newest span was active."""
+    longest_gap: int
+    """Between two events, in the newest four weeks."""
+    hours: list[int]
+    """The newest week's events by hour of the day."""
+    top_items: dict[str, float]
+    """The shares of that week's events."""
+
+    @classmethod
+    def of(cls, events: pl.DataFrame, timezone: str) -> Self:
+        """From user_id, which may be null, item_id, time and label."""
+        all_times = events["time"].to_numpy()
+        newest, oldest = int(all_times.max()), int(all_times.min())
+        recent = events.filter(pl.col("time") > newest - _DAYS * DAY).sort("time")
+        times, no_user = recent["time"].to_numpy(), recent["user_id"].is_null().to_numpy()
+        back, n_days = (newest - times) // DAY, min(_DAYS, (newest - oldest) // DAY + 1)
+        counted = (np.ones(len(times)), no_user, recent["label"].to_numpy() * ~no_user)
+        counts = np.array([np.bincount(back, one, n_days) for one in counted], dtype=np.int64)
+
+        # From the span's first event, so that a shop that has just reopened is not taken for quiet.
+        span = np.array([times[back == 0][0], newest + 1])
+        earlier = [span - 7 * weeks * DAY for weeks in range(1, _WEEKS + 1)]
+        if earlier[0][0] < oldest:
+            earlier = [span - days * DAY for days in range(1, 7)]
+        usual = [np.ptp(times.searchsorted(one)) for one in earlier if one[0] >= oldest]
+        week = recent.filter(pl.col("time") > newest - 7 * DAY)
+        top = week["item_id"].value_counts().sort("count", "item_id", descending=[True, False])
+        return cls(
+            events=len(events),
+            newest=newest,
+            days=[Day(rows=rows, no_user=none, clicks=clicks) for rows, none, clicks in counts.T],
+            usual_rows=float(np.median(usual)) if usual else 0,
+            longest_gap=int(np.diff(times[back < 7 * _WEEKS]).max(initial=0)),
+            hours=np.bincount(
+                local_hours(week["time"].to_numpy(), timezone) % 24, minlength=24
+            ).tolist(),
+            top_items={item: count / len(week) for item, count in top.head(_TOP_ITEMS).rows()},
+        )

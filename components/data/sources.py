@@ -1,0 +1,31 @@
+"""Which files the settings name."""
+
+import glob
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import PassingError
+
+_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".csv.gz", ".tsv.gz")
+
+
+def event_files(names: Iterable[str | Path], base: Path = Path()) -> list[Path]:
+    """Each name is a file, a folder of files or a pattern such as `logs/*.csv`."""
+    files: list[Path] = []
+    for name in names:
+        path = base / name
+        if path.is_file():
+            found = [path]
+        elif path.is_dir():
+            # Tools write under a name that starts with a dot or an underscore until they are done.
+            visible = (file for file in path.iterdir() if not file.name.startswith((".", "_")))
+            found = [file for file in visible if file.name.lower().endswith(_SUFFIXES)]
+        else:
+            found = [base / match for match in glob.glob(str(name), root_dir=base, recursive=True)]  # noqa: PTH207
+        if not (found := sorted(filter(Path.is_file, found))):
+            raise PassingError(
+                f"{path} is not a file, nor a folder or pattern with CSV or Parquet files. "
+                "Put it back, or change its path."
+            )
+        files += found
+    return list(dict.fromkeys(files))

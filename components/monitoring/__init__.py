@@ -1,0 +1,1 @@
+"""Watching a feed: checks that stop a run, drift, and alarms."""

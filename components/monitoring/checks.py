@@ -1,0 +1,81 @@
+"""Checks that stop a run on a broken feed."""
+
+import math
+
+from ..check import Check
+from ..data.feed import Day, Feed
+from ..data.times import HOUR, to_iso
+from .settings import CheckSettings
+
+_MIN_ROWS = 50
+_STANDARD_ERRORS = 4
+
+
+def check_feed(feed: Feed, champion: Feed | None, now: int, settings: CheckSettings) -> list[Check]:
+    """Only the first check needs no champion's data to compare with.
+
+    What the champion's data showed too has been accepted, and is the feed's new normal.
+    """
+    limit = max(now + int(settings.future_hours * HOUR), champion.newest if champion else 0)
+    future = Check(
+        name="times in the future",
+        passed=feed.newest <= limit,
+        detail=f"the newest event is at {to_iso(feed.newest)}, and it is now {to_iso(now)}",
+    )
+    if champion is None:
+        return [future]
+    size = Check(
+        name="log size",
+        passed=feed.events >= settings.min_log_size * champion.events,
+        detail=f"the log has {feed.events:,} rows, and the champion's had {champion.events:,}",
+    )
+    if feed.newest <= champion.newest:
+        return [future, size]
+    checks = [future, size]
+    for measure in (_volume, _click_rate, _missing_users):
+        found, before = measure(feed, settings), measure(champion, settings)
+        checks.append(found.model_copy(update={"passed": found.passed or not before.passed}))
+    return checks
+
+
+def _volume(feed: Feed, settings: CheckSettings) -> Check:
+    rows, usual = feed.days[0].rows, feed.usual_rows
+    return Check(
+        name="volume",
+        passed=usual < _MIN_ROWS or rows >= settings.min_volume * usual,
+        detail=f"the newest day has {rows:,} rows, where {usual:,.0f} are usual",
+    )
+
+
+def _click_rate(feed: Feed, settings: CheckSettings) -> Check:
+    newest, *earlier = feed.days
+    shown, clicks = newest.rows - newest.no_user, newest.clicks
+    all_shown = sum(day.rows - day.no_user for day in earlier)
+    all_clicks = sum(day.clicks for day in earlier)
+    rate, usual = (clicks + 0.5) / (shown + 1), (all_clicks + 0.5) / (all_shown + 1)
+    jump = abs(math.log(rate / (1 - rate) * (1 - usual) / usual))
+    error = math.sqrt(usual * (1 - usual) / max(1, shown))
+    unlabelled = all_clicks == all_shown
+    return Check(
+        name="click rate",
+        passed=unlabelled
+        or min(shown, all_shown) < _MIN_ROWS
+        or jump <= math.log(settings.click_odds_jump)
+        or abs(rate - usual) <= _STANDARD_ERRORS * error,
+        detail=f"the newest day's click rate is {clicks / max(1, shown):.1%}, "
+        f"where {all_clicks / max(1, all_shown):.1%} is usual",
+    )
+
+
+def _missing_users(feed: Feed, settings: CheckSettings) -> Check:
+    def share(day: Day) -> float:
+        return day.no_user / day.rows
+
+    newest, *earlier = feed.days
+    worst = max((share(day) for day in earlier if day.rows), default=1.0)
+    return Check(
+        name="missing users",
+        passed=newest.rows < _MIN_ROWS or share(newest) <= worst + settings.missing_users_jump,
+        detail=f"{share(newest):.0%} of the newest day's rows have no user, "
+        f"and at most {worst:.0%} of an earlier day's had none",
+    )

@@ -1,0 +1,90 @@
+"""`gc`: freeing old versions, and the data that only they needed."""
+
+import json
+import shutil
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..components.errors import ChronoRecError
+from ..components.kinds import KINDS, Kind
+from ..registry.aliases import mirror_aliases
+from ..registry.ledger import Ledger
+from ..registry.locations import ARTIFACTS
+from ..registry.mlflow_store import MlflowStore
+from ..registry.records import Version
+from ..registry.versions import remove_freed
+from .params import read_yaml
+from .pins import pin_data
+from .pipeline import dvc_repo
+from .workspace import PathName, Workspace
+
+
+class Collected(BaseModel):
+    versions: dict[Kind, list[int]]
+    freed_bytes: int = 0
+
+
+def gc(workspace: PathName = ".", keep: int = 5, *, dry_run: bool = False) -> Collected:
+    """Keeps the newest versions, the champion, the previous one and those in a running test."""
+    if keep < 0:
+        raise ChronoRecError("The number of versions to keep cannot be negative.")
+    opened = Workspace.open(workspace)
+    with opened.locked():
+        ledger, stores = opened.ledger, [opened.root / name for name in (ARTIFACTS, ".dvc/cache")]
+        old = {model: _unneeded(ledger, model, keep) for model in KINDS}
+        collected = Collected(versions={m: [one.number for one in old[m]] for m in KINDS})
+        if dry_run:
+            return collected
+        before, store = _size(stores), MlflowStore(opened.root)
+        # The ledger first: after a crash, no version is left that has lost its files.
+        for version in (version for versions in old.values() for version in versions):
+            ledger.free(version)
+        mirror_aliases(store, ledger)
+        remove_freed(store, ledger)
+        _free_data(opened)
+        collected.freed_bytes = before - _size(stores)
+        if freed := [
+            f"{m} {', '.join(map(str, ns))}" for m, ns in collected.versions.items() if ns
+        ]:
+            ledger.notes.add("gc", f"freed {' and '.join(freed)}")
+    return collected
+
+
+def _unneeded(ledger: Ledger, model: Kind, keep: int) -> list[Version]:
+    versions, aliases = ledger.versions(model), ledger.aliases(model)
+    needed = {aliases["champion"], aliases["previous"]}
+    needed |= {
+        n for test in ledger.experiments.running() if test.model == model for n in test.versions
+    }
+    older = versions[: max(0, len(versions) - keep)]
+    return [version for version in older if version.number not in needed]
+
+
+def _free_data(workspace: Workspace) -> None:
+    """Not `dvc gc`, which would also delete earlier commits of files that the user tracks."""
+    pin_data(workspace)
+    needed = {one.trial.data_hash for model in KINDS for one in workspace.ledger.versions(model)}
+    made = []
+    for pin in [pin for pin in workspace.pins.glob("*.dvc") if pin.stem not in needed]:
+        made += read_yaml(pin)["outs"]
+        shutil.rmtree(pin.with_suffix(""), ignore_errors=True)
+        pin.unlink()
+    with dvc_repo(workspace) as repo:
+        cache = repo.cache.local
+        if not Path(cache.path).resolve().is_relative_to(workspace.root):
+            return  # other workspaces may share it
+        runs = map(read_yaml, Path(repo.stage_cache.cache_dir).glob("*/*/[0-9a-f]*"))
+        made += [out for run in runs if "chronorec" in run["cmd"] for out in run["outs"]]
+        files = {Path(cache.oid_to_path(output["md5"])) for output in made}
+        for folder in [file for file in files if file.suffix == ".dir" and file.exists()]:
+            files |= {
+                Path(cache.oid_to_path(one["md5"])) for one in json.loads(folder.read_bytes())
+            }
+        used = (one.value for ids in repo.index.used_objs(force=True).values() for one in ids)
+        for file in files - {Path(cache.oid_to_path(md5)) for md5 in used}:
+            file.unlink(missing_ok=True)
+
+
+def _size(folders: list[Path]) -> int:
+    return sum(f.stat().st_size for folder in folders for f in folder.rglob("*") if f.is_file())

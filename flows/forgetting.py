@@ -1,0 +1,89 @@
+"""`forget`: purging users from every store that the workspace owns."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+from pydantic import BaseModel
+
+from ..components.data.ids import without_users
+from ..components.errors import ChronoRecError
+from ..registry.bundles import purge_file
+from ..registry.locations import ARTIFACTS
+from ..registry.stores import Stores
+from .catalog import parse_ids
+from .pins import checked_out, pin_data
+from .pipeline import dvc_repo
+from .workspace import PathName, Workspace
+
+if TYPE_CHECKING:
+    from dvc.repo import Repo
+
+
+_EVENT_COLUMNS = {"user_id": pl.String(), "time": pl.Int64(), "label": pl.Int8()}
+
+
+class Forgotten(BaseModel):
+    feedback: int
+    """Collected events and exposures that were deleted."""
+    files: int
+    """Files that were rewritten or deleted."""
+    out_of_reach: list[str]
+
+
+def forget(workspace: PathName, user_ids: Sequence[str | int]) -> Forgotten:
+    """Later runs leave the users out, and no version answers from their history.
+
+    If it is cut short, run it again.
+    """
+    opened, ids = Workspace.open(workspace), parse_ids(user_ids)
+    with opened.locked(), dvc_repo(opened) as repo:
+        ledger = opened.ledger
+        n_rows = ledger.feedback.forget(ids)
+        gone = ledger.feedback.forgotten()
+        pin_data(opened)
+        n_files = sum(_repin(repo, pin, gone) for pin in sorted(opened.pins.glob("*.dvc")))
+        for file in _tables_with(gone, opened.root / ARTIFACTS):
+            n_files += purge_file(file, gone)
+        for file in _tables_with(gone, opened.root / "artifacts", Path(repo.cache.local.path)):
+            file.unlink()
+            n_files += 1
+        opened.remember(last_run=None)
+        ledger.notes.add("forget", f"{len(set(ids)):,} user{'s' * (len(set(ids)) != 1)} forgotten")
+        return Forgotten(feedback=n_rows, files=n_files, out_of_reach=_out_of_reach(opened, repo))
+
+
+def _repin(repo: "Repo", pin: Path, gone: Collection[str]) -> bool:
+    """So that the version's training can still be repeated, without the users."""
+    # Data that only a remote has is purged when it is restored.
+    with suppress(ChronoRecError), checked_out(repo, pin, pull=False) as folder:
+        if purge_file(folder / "events.parquet", gone):
+            repo.add(str(folder))
+            return True
+    return False
+
+
+def _tables_with(gone: Collection[str], *folders: Path) -> Iterator[Path]:
+    """Files in DVC's cache have no suffix, so each is asked whether it is one of our tables."""
+    for file in [file for folder in folders for file in folder.rglob("*") if file.is_file()]:
+        table = pl.scan_parquet(file, glob=False)
+        with suppress(pl.exceptions.ComputeError):
+            if table.collect_schema().items() >= _EVENT_COLUMNS.items():
+                users = table.select("user_id").unique().collect()
+                if len(without_users(users, gone)) < len(users):
+                    yield file
+
+
+def _out_of_reach(workspace: Workspace, repo: "Repo") -> list[str]:
+    stores = Stores.of(workspace.root)
+    return [
+        *(f"the source {workspace.root / name}" for name in workspace.params().data.events),
+        *(f"the DVC remote {name}" for name in repo.config["remote"]),
+        *[f"the versions at {stores.mlflow_url}, and other machines' copies"]
+        * bool(stores.mlflow_url),
+        *["the ledger database's backups and logs"] * bool(stores.ledger_url),
+        "the trained weights and counts of existing versions, until `run` and `gc` replace them",
+        "answer files, restored folders, and copies or backups of this workspace",
+    ]

@@ -1,0 +1,88 @@
+"""`restore`: a version's data out of DVC, and its training repeated on it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..components.errors import ChronoRecError, StageCrashError
+from ..components.evaluation.report import MODEL, Report
+from ..components.files import digest_files, write_text
+from ..components.kinds import Kind, require_kind
+from ..registry.bundles import local_bundle, model_folder, purge_file
+from ..registry.records import Version
+from .params import read_yaml, to_yaml
+from .pins import checked_out, pin_data, pin_of
+from .pipeline import dvc_repo, share_cores, stage_environment
+from .plan import Plan
+from .serving import require_version
+from .workspace import PathName, Workspace
+
+
+class Restored(BaseModel):
+    data: Path
+    """The folder of events.parquet and catalog.parquet, as they were after cleaning."""
+    same_data: bool
+    """False if a user has been forgotten since."""
+    metric: str
+    recorded: float
+    repeated: float | None = None
+    same_weights: bool | None = None
+    bundle: Path | None = None
+
+
+def restore(
+    workspace: PathName, model: Kind, version: int, folder: PathName, *, retrain: bool = False
+) -> Restored:
+    """Into a new folder. The data is pulled from DVC's default remote if the cache lacks it."""
+    opened, target = Workspace.open(workspace), Workspace(Path(folder).resolve())
+    if target.root.exists() and any(target.root.iterdir()):
+        raise ChronoRecError(f"{target.root} is not empty. Choose a new folder.")
+    chosen, data = require_version(opened, require_kind(model), version), target.output("ingest")
+    bundle, trial = local_bundle(opened.root, opened.ledger, chosen), chosen.trial
+    with opened.locked(), dvc_repo(opened) as repo:
+        pin_data(opened)
+        with checked_out(repo, pin_of(opened, trial.data_hash), pull=True) as pinned:
+            shutil.copytree(pinned, data)
+    purge_file(data / "events.parquet", opened.ledger.feedback.forgotten())
+    restored = Restored(
+        data=data,
+        same_data=digest_files(data) == trial.data_hash,
+        metric=trial.report.primary,
+        recorded=trial.primary.value,
+    )
+    if retrain:
+        _repeat_training(opened, chosen, target)
+        evaluation = target.output(f"evaluate_{model}@{trial.variant}") / "report.json"
+        report = Report.model_validate_json(evaluation.read_bytes())
+        restored.repeated = report.test[MODEL][report.primary].value
+        restored.bundle = target.output(f"refresh_{model}@{trial.variant}")
+        weights = {digest_files(one, pattern="*.safetensors") for one in (bundle, restored.bundle)}
+        restored.same_weights = len(weights) == 1
+    return restored
+
+
+def _repeat_training(workspace: Workspace, version: Version, target: Workspace) -> None:
+    """With the settings that the version's own dvc.lock recorded."""
+    model, trial = version.model, version.trial
+    own = ["codebook"] * (model == "generator") + [model, f"evaluate_{model}", f"refresh_{model}"]
+    stages = ["split", "embed", *(f"{name}@{trial.variant}" for name in own)]
+    locked = read_yaml(model_folder(workspace.root, version) / "dvc.lock")["stages"]
+    settings: dict[str, object] = {"embed": {}, "generators": {}, "rankers": {}, "code": {}}
+    for stage in locked.keys() & {"ingest", *stages}:
+        recorded = locked[stage]["params"]["artifacts/plan.yaml"]
+        settings |= {name: value for name, value in recorded.items() if "." not in name}
+    plan = Plan.model_validate(settings | {f"{model}s": {trial.variant: trial.settings}})
+    write_text(target.plan_file, to_yaml(plan.model_dump(mode="json")))
+    if workspace.text_cache.exists():
+        shutil.copytree(workspace.text_cache, target.text_cache)
+    environment = os.environ | stage_environment(share_cores(workspace.params())[1])
+    target.private.mkdir(exist_ok=True)
+    target.activity.reset()
+    for stage in stages:
+        command = [sys.executable, "-P", "-m", f"{__package__}.stage", *stage.split("@")]
+        if subprocess.run(command, cwd=target.root, env=environment, check=False).returncode:
+            raise StageCrashError(f"The stage {stage} failed: {target.activity.outcome(stage)}")

@@ -1,0 +1,26 @@
+"""The ledger's record of all that is not a decision: runs, overrides, tests and purges."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import select
+
+from .records import Note, NoteKind, current_user
+from .tables import NoteRow, Transaction
+
+
+class Notes:
+    def __init__(self, session: Transaction) -> None:
+        self._session = session
+
+    def add(self, kind: NoteKind, text: str, **details: Any) -> None:
+        who, now = current_user(), datetime.now(UTC)
+        with self._session() as session:
+            session.add(NoteRow(kind=kind, who=who, at=now, text=text, details=details))
+
+    def newest(self, *kinds: NoteKind, most: int | None = None) -> list[Note]:
+        """Newest first. With no kind, of every kind."""
+        query = select(NoteRow).order_by(NoteRow.id.desc()).limit(most)
+        with self._session() as session:
+            rows = session.scalars(query.where(NoteRow.kind.in_(kinds)) if kinds else query)
+            return [Note.model_validate(row) for row in rows]
