@@ -7,6 +7,7 @@ from .components.errors import ChronoRecError
 from .components.quiet import quiet_libraries
 
 if TYPE_CHECKING:
+    from .app.dashboard.server import dashboard
     from .app.service.server import serve
     from .components.data.simulate import Simulation, simulate
     from .flows.catalog import add_items, block, blocked, unblock
@@ -27,6 +28,7 @@ quiet_libraries()
 
 # Imported on first use, so that importing a component does not load Prefect.
 _EXPORTS = {
+    ".app.dashboard.server": ("dashboard",),
     ".app.service.server": ("serve",),
     ".components.data.simulate": ("Simulation", "simulate"),
     ".flows.catalog": ("add_items", "block", "blocked", "unblock"),
@@ -55,6 +57,7 @@ __all__ = [
     "block",
     "blocked",
     "compare",
+    "dashboard",
     "doctor",
     "experiment_report",
     "experiments",

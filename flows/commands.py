@@ -16,6 +16,7 @@ from .plan import Plan, Variants, write_extra_variants
 from .prefect_server import prefect_api
 from .presets import Preset, require_preset
 from .serving import require_version
+from .stage_environment import warm_stages
 from .workspace import PathName, Workspace
 
 log = logging.getLogger("chronorec")
@@ -67,17 +68,20 @@ def promote(
     *,
     reason: str | None = None,
     force: bool = False,
+    seen: int | None = None,
 ) -> RunOutcome:
     """Put a variant, or a version by its number, through the gate.
 
-    The outcome holds no decision if the target is the champion already.
+    The outcome holds no decision if the target is the champion already. With `seen`, nothing is
+    changed unless `history` still has that many decisions on the model.
     """
     model, opened = require_kind(model), Workspace.open(workspace)
     if force and not (reason or "").strip():
         raise ChronoRecError("Overriding the gate needs a reason. Add --reason.")
     with opened.locked():
+        opened.ledger.require_seen(model, seen)
         if str(target).isdecimal():
-            return _promote_version(opened, model, int(target), reason, force)
+            return _promote_version(opened, model, int(target), reason, force, seen)
         opened.install_graph()
         plan, extra = Plan.of(opened.params(), opened), {}
         if target not in plan.variants(model):
@@ -85,19 +89,22 @@ def promote(
         with _flow_context(opened, plan, {model: extra}):
             from .retraining import promote_variant
 
-            return promote_variant(opened.root, model, str(target), reason, force)
+            return promote_variant(opened.root, model, str(target), reason, force, seen)
 
 
-def rollback(workspace: PathName, model: Kind, *, reason: str | None = None) -> Decision:
+def rollback(
+    workspace: PathName, model: Kind, *, reason: str | None = None, seen: int | None = None
+) -> Decision:
     """Serve the champion before this one. It does not wait for a run, and no run undoes it.
 
-    A running test of the version is stopped too.
+    A running test of the version is stopped too. `seen` is as in `promote`.
     """
     from ..registry.promotion import roll_back
 
     opened = Workspace.open(workspace)
     ledger = opened.ledger
-    decision = roll_back(require_kind(model), ledger, opened.root, reason)
+    ledger.require_seen(require_kind(model), seen)
+    decision = roll_back(model, ledger, opened.root, reason, seen)
     for test in ledger.experiments.running():
         if test.model == model and decision.previous in test.versions:
             ledger.experiments.stop(test.name)
@@ -128,7 +135,12 @@ def _evaluated_earlier(workspace: Workspace, plan: Plan, model: Kind, name: str)
 
 
 def _promote_version(
-    workspace: Workspace, model: Kind, number: int, reason: str | None, force: bool
+    workspace: Workspace,
+    model: Kind,
+    number: int,
+    reason: str | None,
+    force: bool,
+    seen: int | None,
 ) -> RunOutcome:
     ledger, outcome = workspace.ledger, RunOutcome()
     version = require_version(workspace, model, number)
@@ -137,7 +149,9 @@ def _promote_version(
 
     if ledger.champion(model) != version:
         settings = workspace.params().gate
-        decision = consider(version, ledger, settings, workspace.root, reason=reason, force=force)
+        decision = consider(
+            version, ledger, settings, workspace.root, reason=reason, force=force, seen=seen
+        )
         outcome.decisions.append(decision)
     _mirror_if_possible(workspace)
     return outcome
@@ -159,5 +173,5 @@ def _flow_context(workspace: Workspace, plan: Plan, extra: Variants) -> Iterator
     # A run that fails halfway must not pass for the one before it.
     workspace.remember(last_run=None)
     write_extra_variants(workspace, plan, extra)
-    with prefect_api(workspace.private / "prefect"):
+    with warm_stages(workspace), prefect_api(workspace.private / "prefect"):
         yield

@@ -19,10 +19,7 @@ def compare(workspace: PathName = ".") -> dict[Kind, Standings]:
     ledger = Workspace.open(workspace).ledger
     return {
         model: Standings(
-            variants=sorted(
-                ledger.latest_trials(model),
-                key=lambda trial: -trial.report.gain(trial.report.validation),
-            ),
+            variants=sorted(ledger.latest_trials(model), key=Trial.rank),
             versions=ledger.versions(model),
             aliases=ledger.aliases(model),
         )

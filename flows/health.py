@@ -31,8 +31,7 @@ def doctor(workspace: PathName = ".") -> Health:
         if (decisions := ledger.decisions(model)) and not (last := decisions[-1]).is_swap:
             detail = f"{model} version {last.version} was {last.outcome}: {last.reason}"
             checks.append(Check(name=f"{last.outcome} {model}", passed=False, detail=detail))
-    last_run = next(iter(ledger.notes.newest("run", "run failed", "data refused", most=1)), None)
-    if last_run:
+    if last_run := ledger.notes.last_run():
         detail = f"on {last_run.at:%Y-%m-%d at %H:%M} UTC: {last_run.text}"
         checks.append(Check(name="last run", passed=last_run.kind == "run", detail=detail))
     return Health(checks=checks, last_run=last_run)

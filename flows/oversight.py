@@ -7,8 +7,9 @@ from ..components.errors import ChronoRecError
 from .alerts import alert
 from .data_checks import BrokenFeedError
 from .health import freshness
+from .locks import BusyError
 from .outcome import RunOutcome
-from .workspace import BusyError, Workspace
+from .workspace import Workspace
 
 
 def overseen(workspace: Workspace, run: Callable[[], RunOutcome]) -> RunOutcome:

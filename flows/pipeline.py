@@ -1,8 +1,6 @@
 """A workspace's DVC graph, whose stages can run side by side."""
 
 import logging
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -12,19 +10,10 @@ from dvc.dvcfile import Lockfile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
-from ..components.cores import usable_cores
 from ..components.errors import ChronoRecError, PassingError, StageCrashError
-from .lifetime import OWNER, environment
-from .params import Params
+from .lifetime import environment
+from .stage_environment import stage_environment
 from .workspace import Workspace
-
-_STAGE_TUNING = {
-    # OpenMP's usual long spin makes training ten times slower when the cores are shared.
-    "GOMP_SPINCOUNT": "10000",
-    # Without these, glibc returns each large tensor to the system and faults it in again.
-    "MALLOC_MMAP_THRESHOLD_": str(1 << 30),
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
-}
 
 
 class Pipeline:
@@ -80,25 +69,6 @@ def open_pipeline(workspace: Workspace, threads: int) -> Iterator[Pipeline]:
     workspace.activity.reset()
     with dvc_repo(workspace) as repo, environment(**stage_environment(threads)):
         yield Pipeline(workspace, repo)
-
-
-def share_cores(params: Params, more_variants: int = 0) -> tuple[int, int]:
-    """The stages that run at once, and the threads of each.
-
-    Fixed for a whole run: a thread count that followed the load would change the rounding.
-    """
-    cores, n_variants = usable_cores(), len(params.generators) + len(params.rankers)
-    workers = params.workers or min(cores, n_variants + more_variants)
-    return workers, max(1, cores // workers)
-
-
-def stage_environment(threads: int) -> dict[str, str]:
-    tuning = _STAGE_TUNING | {"OMP_NUM_THREADS": str(threads)}
-    return {name: os.environ.get(name, value) for name, value in tuning.items()} | {
-        # So that `python` is this one, in an environment that was never activated.
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
-        OWNER: str(os.getpid()),
-    }
 
 
 def _open(workspace: Workspace) -> Repo:

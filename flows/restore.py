@@ -16,9 +16,10 @@ from ..registry.bundles import local_bundle, model_folder, purge_file
 from ..registry.records import Version
 from .params import read_yaml, to_yaml
 from .pins import checked_out, pin_data, pin_of
-from .pipeline import dvc_repo, share_cores, stage_environment
+from .pipeline import dvc_repo
 from .plan import Plan
 from .serving import require_version
+from .stage_environment import share_cores, stage_environment
 from .workspace import PathName, Workspace
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
@@ -17,11 +18,12 @@ from ..registry.tracking import track_stages, track_trial
 from ..registry.versions import fingerprint_of, register
 from .data_checks import check_data
 from .outcome import RunOutcome
-from .params import Params, read_yaml
+from .params import Params
 from .pins import pin_data
-from .pipeline import open_pipeline, share_cores
+from .pipeline import open_pipeline
 from .plan import Plan
 from .scheduler import Scheduler, wait_until_recorded
+from .stage_environment import cores_for_run
 from .trials import read_trial
 from .workspace import Workspace
 
@@ -37,7 +39,7 @@ def retrain(root: Path, accept_data: str | None) -> RunOutcome:
         trials = run.evaluate(*KINDS)
         own = {model: run.params.variant_names(model) for model in KINDS}
         chosen = [
-            max(contenders, key=lambda trial: trial.report.gain(trial.report.validation))
+            min(contenders, key=Trial.rank)
             for model in KINDS
             if (contenders := [trial for trial in trials[model] if trial.variant in own[model]])
         ]
@@ -55,14 +57,14 @@ def retrain(root: Path, accept_data: str | None) -> RunOutcome:
 
 @flow(name="chronorec-promote", persist_result=False)
 def promote_variant(
-    root: Path, model: Kind, variant: str, reason: str | None, force: bool
+    root: Path, model: Kind, variant: str, reason: str | None, force: bool, seen: int | None
 ) -> RunOutcome:
     with _start(Workspace(root)) as run:
         _check_data(run, None)
         trial = next(trial for trial in run.evaluate(model)[model] if trial.variant == variant)
         version = run.refresh_and_register(trial)
         if run.ledger.champion(model) != version:
-            _gate(run, version, by_hand=True, reason=reason, force=force)
+            _gate(run, version, by_hand=True, reason=reason, force=force, seen=seen)
     return run.outcome
 
 
@@ -72,8 +74,7 @@ def _refresh_stage(trial: Trial) -> str:
 
 @contextmanager
 def _start(workspace: Workspace) -> Iterator["_Run"]:
-    params, extra = workspace.params(), read_yaml(workspace.extra_variants_file).values()
-    workers, threads = share_cores(params, sum(map(len, extra)))
+    params, (workers, threads) = workspace.params(), cores_for_run(workspace)
     with open_pipeline(workspace, threads) as pipeline:
         run = _Run(workspace, params, Scheduler(pipeline, workers))
         run.scheduler.bring_up_to_date("ingest")
@@ -140,13 +141,8 @@ def _check_data(run: _Run, accept: str | None) -> None:
 
 
 @task(name="gate", task_run_name="gate {version.model} {version.number}", cache_policy=NO_CACHE)
-def _gate(
-    run: _Run, version: Version, *, by_hand: bool, reason: str | None = None, force: bool = False
-) -> Decision:
-    settings, root = run.params.gate, run.workspace.root
-    decision = consider(
-        version, run.ledger, settings, root, by_hand=by_hand, reason=reason, force=force
-    )
+def _gate(run: _Run, version: Version, **asked: Any) -> Decision:
+    decision = consider(version, run.ledger, run.params.gate, run.workspace.root, **asked)
     run.outcome.decisions.append(decision)
     return decision
 

@@ -2,14 +2,20 @@
 
 import logging
 import os
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
+from croniter import croniter
 from pydantic import ValidationError
 
 from ..components.errors import ChronoRecError
 from ..components.files import digest
 from .lifetime import OWNER, environment
+from .locks import holder_of, holding
 from .prefect_server import prefect_api
-from .workspace import PathName, Workspace, holding
+from .workspace import PathName, Workspace
+
+_LOCK = "schedule.lock"
 
 log = logging.getLogger("chronorec")
 
@@ -19,7 +25,7 @@ def schedule(workspace: PathName, cron: str, retries: int = 3, retry_seconds: fl
     opened = Workspace.open(workspace)
     zone, busy = opened.params().data.timezone, f"{opened.root} is on a schedule already."
     with (
-        holding(opened.private / "schedule.lock", busy),
+        holding(opened.private / _LOCK, busy, cron=cron, zone=zone),
         # So that a run does not outlive this process.
         environment(**{OWNER: str(os.getpid())}),
         prefect_api(opened.private / "prefect-schedule", scheduling=True),
@@ -50,3 +56,14 @@ def schedule(workspace: PathName, cron: str, retries: int = 3, retry_seconds: fl
             print_starting_message=False,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
+
+
+def next_run(workspace: Workspace) -> datetime | None:
+    """None unless `schedule` is running on this machine."""
+    about = holder_of(workspace.private / _LOCK)
+    if about is None or not croniter.is_valid(about["cron"]):
+        return None
+    due: datetime = croniter(about["cron"], datetime.now(ZoneInfo(about["zone"]))).get_next(
+        datetime
+    )
+    return due

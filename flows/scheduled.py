@@ -12,9 +12,10 @@ from prefect.states import Cancelled
 from ..components.errors import ChronoRecError, PassingError
 from .commands import run_once
 from .lifetime import exit_with_owner
+from .locks import BusyError
 from .outcome import RunOutcome
 from .oversight import describe_failure, overseen
-from .workspace import BusyError, Workspace
+from .workspace import Workspace
 
 
 @flow(name="chronorec-keep-fresh", persist_result=False)

@@ -7,16 +7,21 @@ import time
 import traceback
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..components import progress
 from ..components.errors import ChronoRecError, PassingError
 from ..components.files import write_text
 from .lifetime import OWNER, exit_with_owner
-from .plan import Plan, write_plan
-from .workspace import Workspace
+from .stage_server import ADDRESS, ask_server
+
+if TYPE_CHECKING:
+    from .workspace import Workspace
 
 
-def run_stage(workspace: Workspace, stage: str) -> None:
+def run_stage(workspace: "Workspace", stage: str) -> None:
+    from .plan import Plan, write_plan
+
     if stage == "plan":
         write_plan(workspace)
         return
@@ -32,11 +37,13 @@ def run_stage(workspace: Workspace, stage: str) -> None:
     write_text(report, json.dumps({"seconds": seconds} | facts, indent=2))
 
 
-def main() -> int:
-    workspace, stage = Workspace(Path.cwd()), "@".join(sys.argv[1:])
+def report_on(stage: str) -> int:
+    """Run it in the current folder, and say how it ended. Returns the exit status."""
+    from .workspace import Workspace
+
+    workspace = Workspace(Path.cwd())
     activity, in_flow = workspace.activity, OWNER in os.environ
     if in_flow:
-        exit_with_owner()
         activity.update(stage, "starting")
         progress.listener.set(partial(activity.update, stage))
     outcome = {}
@@ -56,5 +63,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    exit_with_owner()
     # Every file is closed by then, and unloading torch in good order takes a third of a second.
-    os._exit(main())
+    os._exit((ask_server if ADDRESS in os.environ else report_on)("@".join(sys.argv[1:])))

@@ -131,11 +131,13 @@ def ranker(stage: Stage) -> Facts:
 
 
 def evaluate_generator(stage: Stage) -> Facts:
+    from ..components.evaluation.cost import generator_latency_ms
     from ..components.evaluation.next_item import evaluate_generator
     from ..components.generator.model import Generator
 
-    model = Generator.load(stage.made_by("generator"))
-    return _keep(stage, *evaluate_generator(model, stage.dataset("all"), stage.plan.evaluation))
+    model, data = Generator.load(stage.made_by("generator")), stage.dataset("all")
+    facts = _keep(stage, *evaluate_generator(model, data, stage.plan.evaluation))
+    return facts | {"latency_ms": generator_latency_ms(model, data)}
 
 
 def evaluate_ranker(stage: Stage) -> Facts:

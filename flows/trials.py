@@ -30,5 +30,6 @@ def read_trial(workspace: Workspace, plan: Plan, model: Kind, variant: str) -> t
         codebook=Health(**workspace.report(f"codebook@{variant}")) if has_ids else None,
         feed=workspace.feed(),
         latency_ms=workspace.report(f"evaluate_{model}@{variant}").get("latency_ms"),
+        curve=workspace.report(f"{model}@{variant}")["curve"],
     )
     return trial, (evaluation / "user_scores.bin").read_bytes()

@@ -1,21 +1,19 @@
 """A workspace: one folder with the settings, the pipeline and every store."""
 
 import json
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from filelock import FileLock, Timeout
-
 from ..components.errors import ChronoRecError
 from ..components.files import digest_files, write_text
 from ..registry.locations import follow_move
 from ..registry.stores import Stores
 from .activity import Activity
+from .locks import holder_of, holding
 from .params import Params, read_yaml, validate_params
 from .upgrade import upgrade_graph
 
@@ -26,24 +24,6 @@ if TYPE_CHECKING:
 FORMAT = 2
 PathName = str | PathLike[str]
 PACKAGED_GRAPH = Path(__file__).with_name("dvc.yaml")
-
-
-class BusyError(ChronoRecError):
-    pass
-
-
-@contextmanager
-def holding(file: Path, otherwise: str) -> Iterator[None]:
-    """A lock that the system frees when its holder dies."""
-    lock = FileLock(file)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise BusyError(otherwise) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @dataclass(frozen=True)
@@ -151,11 +131,14 @@ class Workspace:
     def remember(self, **facts: object) -> None:
         write_text(self.private / "workspace.json", json.dumps(self.state() | facts, indent=2))
 
+    def has_edited_graph(self) -> bool:
+        file = self.graph_file
+        return file.exists() and digest_files(file) != self.state().get("graph")
+
     def install_graph(self) -> None:
         """Bring dvc.yaml up to this release. One that the user has edited keeps their edits."""
-        state = self.state()
-        if self.graph_file.exists() and digest_files(self.graph_file) != state.get("graph"):
-            upgrade_graph(self.graph_file, state["format"])
+        if self.has_edited_graph():
+            upgrade_graph(self.graph_file, self.state()["format"])
             self.remember(format=FORMAT)
             return
         write_text(self.graph_file, PACKAGED_GRAPH.read_text(encoding="utf-8"))
@@ -165,3 +148,6 @@ class Workspace:
         """One writer at a time."""
         busy = f"Another run or promotion is using {self.root}. Wait for it to end."
         return holding(self.private / "lock", busy)
+
+    def is_busy(self) -> bool:
+        return holder_of(self.private / "lock") is not None

@@ -27,8 +27,9 @@ def local_bundle(root: Path, ledger: Ledger, version: Version) -> Path:
 
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            fetched = Path(scratch) / "model"
-            MlflowStore(root).download(version.model, version.number, fetched)
+            fetched = MlflowStore(root).download(
+                version.model, version.number, Path(scratch) / "model"
+            )
             for histories in fetched.rglob(HISTORIES):
                 purge_file(histories, ledger.feedback.forgotten())
             if not folder.exists():  # another process may have been quicker

@@ -1,5 +1,6 @@
 """The checks that a version must pass to be served."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..components.answering.bundle import read_manifest
@@ -20,16 +21,35 @@ _LOSSLESS = 0.05
 def judge(
     version: Version, champion: Version | None, ledger: Ledger, settings: GateSettings, root: Path
 ) -> list[Check]:
-    trial, answers = version.trial, loads_and_answers(version, ledger, root)
-    checks = [_beats_floor(trial), _enough_users(trial, settings), answers]
-    if trial.codebook:
-        checks.append(_healthy(trial.codebook, settings))
+    answers = loads_and_answers(version, ledger, root)
+    checks = [answers]
     # Format 1 did not measure the refresh.
     if answers.passed and (gain := read_manifest(root / version.location).refresh_gain):
-        checks.append(_refresh_did_no_harm(gain, trial.report))
+        checks.append(_refresh_did_no_harm(gain, version.trial.report))
+    return judge_trial(version.trial, champion, ledger, settings, checks)
+
+
+def judge_trial(
+    trial: Trial,
+    champion: Version | None,
+    ledger: Ledger,
+    settings: GateSettings,
+    of_its_version: Sequence[Check] = (),
+) -> list[Check]:
+    checks = [_beats_floor(trial), _enough_users(trial, settings), *of_its_version]
+    if trial.codebook:
+        checks.append(_healthy(trial.codebook, settings))
     if champion:
         checks.append(_earns_the_change(trial, champion.trial, ledger))
     return checks
+
+
+def paired_changes(ledger: Ledger, trials: Sequence[Trial], reference: Trial) -> list[Estimate]:
+    """In the primary metric, from the reference to each trial."""
+    if any(trial.test_hash != reference.test_hash for trial in trials):
+        raise ValueError("Trials on different test data cannot be paired.")
+    theirs, *ours = (UserScores.from_bytes(ledger.user_scores(one)) for one in (reference, *trials))
+    return estimate([one.minus(theirs) for one in ours]) if ours else []
 
 
 def loads_and_answers(version: Version, ledger: Ledger, root: Path) -> Check:
@@ -52,7 +72,7 @@ def _beats_floor(trial: Trial) -> Check:
         f"{report.primary} is {trial.primary.value:.4f}, against {floor:.4f} for {report.floor}"
     )
     passed = report.gain(trial.primary.value) > report.gain(floor)
-    if passed and report.over_floor and _verdict(report.over_floor, report) != "better":
+    if passed and report.over_floor and report.verdict(report.over_floor) != "better":
         passed, detail = False, f"{detail}, which is within noise"
     return Check(name=f"beats {report.floor}", passed=passed, detail=detail)
 
@@ -90,25 +110,19 @@ def _earns_the_change(trial: Trial, champion: Trial, ledger: Ledger) -> Check:
     """Compares settings on equal data. The champion's own weights may have seen the test window."""
     if trial.settings == champion.settings:
         return Check(name=SETTINGS, passed=True, detail="it has the champion's settings")
-    beside = ledger.trials_beside(trial)
+    beside = ledger.trials_on(trial.model, trial.test_hash)
     yardstick = next((other for other in beside if other.settings == champion.settings), None)
     if yardstick is None:
         detail = "the champion's settings were never evaluated on its test data"
         return Check(name=SETTINGS, passed=False, detail=detail)
-    ours, theirs = (UserScores.from_bytes(ledger.user_scores(one)) for one in (trial, yardstick))
-    (change,) = estimate([ours.minus(theirs)])
-    verdict = _verdict(change, trial.report)
+    (change,) = paired_changes(ledger, [trial], yardstick)
+    verdict = trial.report.verdict(change).replace("cannot tell", "not clearly better")
     return Check(
         name=SETTINGS,
         passed=verdict == "better",
         detail=f"its settings are {verdict} than the champion's: {trial.report.primary} changes "
         f"by {_with_interval(change)}",
     )
-
-
-def _verdict(change: Estimate, report: Report) -> str:
-    worst, best = sorted([report.gain(change.low), report.gain(change.high)])
-    return "better" if worst > 0 else "worse" if best < 0 else "not clearly better"
 
 
 def _with_interval(change: Estimate) -> str:

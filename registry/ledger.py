@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import select, update
-from sqlalchemy.orm import sessionmaker
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session, sessionmaker
 
 from ..components.errors import ChronoRecError
 from ..components.kinds import Kind
@@ -42,17 +42,22 @@ class Ledger:
 
     def latest_trials(self, model: Kind) -> list[Trial]:
         """Each variant's newest trial on the test data of the model's last run."""
-        query = select(TrialRow.record).filter_by(model=model).order_by(TrialRow.last_run_at.desc())
-        with self._session() as session:
-            newest = session.scalar(query.limit(1))
-        beside = self.trials_beside(Trial.model_validate(newest)) if newest else []
+        newest = next(iter(self.test_windows(model)), None)
+        beside = self.trials_on(model, newest) if newest else []
         return list({trial.variant: trial for trial in reversed(beside)}.values())
 
-    def trials_beside(self, trial: Trial) -> list[Trial]:
-        """The model's trials on the same test data, most recently run first."""
+    def test_windows(self, model: Kind) -> dict[str, datetime]:
+        """The hash of each, with the time of the last run on it, newest first."""
+        last = func.max(TrialRow.last_run_at)
+        query = select(TrialRow.test_hash, last).filter_by(model=model).group_by(TrialRow.test_hash)
+        with self._session() as session:
+            return dict(session.execute(query.order_by(last.desc())).all())
+
+    def trials_on(self, model: Kind, test_hash: str) -> list[Trial]:
+        """Most recently run first."""
         query = (
             select(TrialRow.record)
-            .where(TrialRow.model == trial.model, TrialRow.test_hash == trial.test_hash)
+            .where(TrialRow.model == model, TrialRow.test_hash == test_hash)
             .order_by(TrialRow.last_run_at.desc())
         )
         with self._session() as session:
@@ -98,8 +103,16 @@ class Ledger:
         number = self.champion_number(model)
         return None if number is None else self.find_version(model, number=number)
 
-    def decide(self, decision: Decision) -> None:
-        """Record it and, if it is a swap, change the champion in the same transaction."""
+    def require_seen(self, model: Kind, seen: int | None) -> None:
+        with self._session() as session:
+            _require_seen(session, model, seen)
+
+    def decide(self, decision: Decision, seen: int | None = None) -> None:
+        """Record it and, if it is a swap, change the champion in the same transaction.
+
+        `seen` is how many of the model's decisions the decider knew of. The champion's number
+        alone would miss a promotion and its rollback.
+        """
         winner = decision.version if decision.is_swap else decision.previous
         swap = (
             update(ChampionRow)
@@ -114,6 +127,7 @@ class Ledger:
                     f"The champion {decision.model} changed while version {decision.version} was "
                     "being judged. Nothing was promoted. See `chronorec compare`, and try again."
                 )
+            _require_seen(session, decision.model, seen)
             session.add(DecisionRow(**decision.model_dump()))
 
     def decisions(self, model: Kind | None = None) -> list[Decision]:
@@ -155,3 +169,12 @@ class Ledger:
             "previous": line[-2] if len(line) > 1 else None,
             "challenger": max({d.version for d in decisions} - served, default=None),
         }
+
+
+def _require_seen(session: Session, model: Kind, seen: int | None) -> None:
+    count = select(func.count()).select_from(DecisionRow).filter_by(model=model)
+    if seen is not None and session.scalar(count) != seen:
+        raise ChronoRecError(
+            f"There has been a newer decision on the {model} since you looked, so nothing was "
+            "changed. Read the audit trail, and decide again."
+        )

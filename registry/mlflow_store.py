@@ -41,10 +41,12 @@ class MlflowStore:
     def name(self, model: Kind) -> str:
         return self.prefix + model
 
-    def download(self, model: Kind, number: int, folder: Path) -> None:
+    def download(self, model: Kind, number: int, folder: Path) -> Path:
+        """Returns the model's own folder, which is `folder` or inside it."""
         with mlflow_faults(), self.as_default():
             uri = self.client.get_model_version_download_uri(self.name(model), str(number))
             mlflow.artifacts.download_artifacts(uri, dst_path=str(folder))
+        return min(folder.rglob("MLmodel"), key=lambda file: len(file.parts)).parent
 
     @contextmanager
     def as_default(self) -> Iterator[None]:

@@ -24,3 +24,6 @@ class Notes:
         with self._session() as session:
             rows = session.scalars(query.where(NoteRow.kind.in_(kinds)) if kinds else query)
             return [Note.model_validate(row) for row in rows]
+
+    def last_run(self) -> Note | None:
+        return next(iter(self.newest("run", "run failed", "data refused", most=1)), None)

@@ -21,6 +21,7 @@ def consider(
     by_hand: bool = True,
     reason: str | None = None,
     force: bool = False,
+    seen: int | None = None,
 ) -> Decision:
     """`force` overrides every check but one: a version that cannot answer is never served."""
     champion = ledger.champion(version.model)
@@ -34,10 +35,12 @@ def consider(
         outcome, why = "forced", reason
     else:
         outcome, why = "refused", "; ".join(check.detail for check in failed)
-    return _decide(ledger, version, champion, outcome, why, evidence, by_hand)
+    return _decide(ledger, version, champion, outcome, why, evidence, by_hand, seen)
 
 
-def roll_back(model: Kind, ledger: Ledger, root: Path, reason: str | None) -> Decision:
+def roll_back(
+    model: Kind, ledger: Ledger, root: Path, reason: str | None, seen: int | None = None
+) -> Decision:
     """To the champion before this one. A second rollback goes further back, and never forward."""
     champion, number = ledger.champion(model), ledger.aliases(model)["previous"]
     target = None if number is None else ledger.find_version(model, number=number)
@@ -50,7 +53,7 @@ def roll_back(model: Kind, ledger: Ledger, root: Path, reason: str | None) -> De
             f"Choose another with `chronorec promote {model} VERSION`."
         )
     why = reason or f"version {champion.number} was rolled back"
-    return _decide(ledger, target, champion, "rolled back", why, [check], by_hand=True)
+    return _decide(ledger, target, champion, "rolled back", why, [check], by_hand=True, seen=seen)
 
 
 def _decide(
@@ -61,6 +64,7 @@ def _decide(
     reason: str,
     evidence: list[Check],
     by_hand: bool,
+    seen: int | None,
 ) -> Decision:
     decision = Decision(
         model=version.model,
@@ -73,5 +77,5 @@ def _decide(
         reason=reason,
         evidence=evidence,
     )
-    ledger.decide(decision)
+    ledger.decide(decision, seen)
     return decision

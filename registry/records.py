@@ -2,6 +2,9 @@
 
 import getpass
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
@@ -14,6 +17,8 @@ from ..components.evaluation.report import MODEL, Estimate, Report
 from ..components.files import digest
 from ..components.kinds import Kind
 from ..components.ranker.settings import completed
+
+_acting: ContextVar[str | None] = ContextVar("acting", default=None)
 
 
 class Trial(BaseModel):
@@ -36,6 +41,8 @@ class Trial(BaseModel):
     """The state of its data, for the data checks of later runs."""
     latency_ms: float | None = None
     """Of one request, timed when the variant was evaluated."""
+    curve: list[dict[str, float | None]] = []
+    """Each epoch's train_loss and validation_loss."""
     fingerprint: str = ""
     """Worked out once and stored, so that it outlasts changes to these fields."""
 
@@ -50,6 +57,10 @@ class Trial(BaseModel):
     @property
     def primary(self) -> Estimate:
         return self.report.test[MODEL][self.report.primary]
+
+    def rank(self) -> float:
+        """Sorts the best on validation first."""
+        return -self.report.gain(self.report.validation)
 
 
 class Version(BaseModel):
@@ -89,6 +100,13 @@ class Decision(BaseModel):
     def is_swap(self) -> bool:
         """Whether it made the version champion."""
         return self.outcome not in ("proposed", "refused")
+
+    def describe(self) -> str:
+        name, why = f"{self.model.capitalize()} version {self.version}", self.reason.rstrip(".")
+        if self.is_swap:
+            return f"{name} is the champion: {why}."
+        stays = f" Version {self.previous} stays." if self.previous else ""
+        return f"{name} was {self.outcome}: {why}.{stays}"
 
 
 NoteKind = Literal[
@@ -146,8 +164,18 @@ class Block(BaseModel):
     reason: str
 
 
+@contextmanager
+def acting_as(who: str) -> Iterator[None]:
+    """Inside the block, the ledger records this name and not the system's user."""
+    before = _acting.set(who)
+    try:
+        yield
+    finally:
+        _acting.reset(before)
+
+
 def current_user() -> str:
     try:
-        return getpass.getuser()
+        return _acting.get() or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return f"uid {os.getuid()}"

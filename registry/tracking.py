@@ -1,12 +1,13 @@
 """One MLflow run for each trial: its settings, data hash, loss curves, metrics and timings."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from mlflow.entities import Metric, Param
 
 from ..components.evaluation.report import MODEL
+from ..components.settings import flatten
 from .mlflow_store import MlflowStore, mlflow_faults
 from .records import Trial
 
@@ -34,7 +35,7 @@ def track_trial(store: MlflowStore, trial: Trial, stages: StageReports) -> str:
     client.log_batch(
         run_id,
         metrics=[_metric(name, value) for name, value in figures.items()],
-        params=[Param(name, str(value)) for name, value in _flatten(settings)],
+        params=[Param(name, str(value)) for name, value in flatten(settings)],
     )
     track_stages(store, run_id, stages)
     with store.as_default():
@@ -47,7 +48,7 @@ def track_trial(store: MlflowStore, trial: Trial, stages: StageReports) -> str:
 def track_stages(store: MlflowStore, run_id: str, stages: StageReports) -> None:
     metrics = []
     for stage, report in stages.items():
-        for name, value in _flatten(report):
+        for name, value in flatten(report):
             if isinstance(value, int | float) and not name.startswith("feed."):
                 metrics.append(_metric(f"{stage}/{name}", value))
         for epoch, losses in enumerate(report.get("curve", ()), start=1):
@@ -73,13 +74,3 @@ def tags_of(trial: Trial) -> dict[str, str]:
 def _metric(name: str, value: float, step: int = 0) -> Metric:
     key = name.replace("@", "_at_").replace(" ", "_")
     return Metric(key, float(value), int(time.time() * 1000), step)
-
-
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        elif isinstance(value, list) and all(isinstance(part, float) for part in value):
-            yield from ((f"{prefix}{name}.{n}", part) for n, part in enumerate(value, start=1))
-        else:
-            yield prefix + name, value

@@ -1,15 +1,14 @@
 """Who may ask, and how much. A request passes here before anything parses it."""
 
 import asyncio
-import hmac
-import ipaddress
-from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ..listening import is_token, why_foreign
 
 MAX_BODY_BYTES = 2 << 20
 MAX_IN_FLIGHT = 64
@@ -18,20 +17,11 @@ _OPEN_PATHS = ("/health", "/ready", "/docs", "/openapi.json")
 _TOO_LARGE = f"The body is larger than {MAX_BODY_BYTES >> 20} MiB."
 
 
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
-
-
 def is_trusted(headers: Headers, token: str | None) -> bool:
     if token is None:
         return True
     scheme, _, given = headers.get("authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and hmac.compare_digest(
-        given.encode("latin-1"), token.encode()
-    )
+    return scheme.lower() == "bearer" and is_token(given.encode("latin-1"), token)
 
 
 def refusal(status: int, message: str) -> JSONResponse:
@@ -56,12 +46,8 @@ class Guard:
 
     def _refuse(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
-        host, origin = headers.get("host", ""), headers.get("origin")
-        # A page can point a name of its own at 127.0.0.1, and would then be of the same origin.
-        if not self.token and not is_loopback(_host_name(host)):
-            return refusal(403, "Without a token, this server answers only as localhost.")
-        if origin is not None and origin.partition("://")[2] != host:
-            return refusal(403, "A web page on another origin may not use this server.")
+        if why := why_foreign(headers, only_local=not self.token):
+            return refusal(403, why)
         if scope["path"] not in _OPEN_PATHS and not is_trusted(headers, self.token):
             return refusal(401, "Send the token as `Authorization: Bearer TOKEN`.")
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
@@ -83,10 +69,3 @@ async def read_body(request: Request) -> bytes:
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, f"The body did not arrive within {_BODY_SECONDS} s.") from None
     return bytes(body)
-
-
-def _host_name(host: str) -> str | None:
-    try:
-        return urlsplit(f"//{host}").hostname
-    except ValueError:
-        return None

@@ -143,6 +143,7 @@ def _say_what_next(workspace: Path) -> None:
         say(f"  {command('rank --requests IN.jsonl --out OUT.jsonl', workspace)}")
     say(f"  {command('serve', workspace)}")
     say(f"  {command('compare', workspace)}")
+    say(f"  {command('app', workspace)}")
 
 
 def _override(decision: Decision, workspace: Path) -> str:

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from ...components.errors import ChronoRecError
-from ...components.evaluation.online import MIN_USERS
 from ...components.evaluation.report import Estimate
 from ...components.kinds import Kind
 from ...flows import experiments
+from ..online_notes import describe_skew, experiment_notes
 from .console import command, say, show_table
 
 
@@ -66,11 +66,7 @@ def report(workspace: Path, name: str, as_json: bool) -> None:
     for arm, users in results.users.items():
         say(f"  {arm}: {users:,} users, {results.impressions[arm]:,} impressions")
     if results.skewed:
-        say(
-            f"The arms' sizes do not fit their shares (p = {results.split_p_value:.1g}). Something "
-            "loses one arm's users, so do not trust these figures.",
-            "red",
-        )
+        say(describe_skew(results), "red")
     if results.metrics:
         show_table(
             ["", "control", "treatment", "difference (95% interval)", "lift", "p", ""],
@@ -89,12 +85,8 @@ def report(workspace: Path, name: str, as_json: bool) -> None:
                 for metric, one in results.metrics.items()
             ),
         )
-    if "CTR" not in results.metrics:
-        say(f"CTR needs /events to get clicks, and impressions of {MIN_USERS} users an arm.")
-    if "RPM" in results.metrics:
-        say(f"A user's revenue counts up to {results.revenue_cap:,.2f}.")
-    if test.stopped_at is None:
-        say("The test is running. Stopping at the first clear result overstates it.")
+    for note in experiment_notes(results, is_running=test.stopped_at is None):
+        say(note)
 
 
 def _interval(found: Estimate) -> str:

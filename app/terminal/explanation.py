@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ...flows import serving
+from ..figures import describe_time
 from .console import say, show_table
-from .papers import describe_time
 
 _EVENTS_SHOWN = 10
 

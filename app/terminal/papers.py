@@ -1,10 +1,10 @@
 """The papers' tables and figures, for `run --preset`."""
 
-from ...components.evaluation.report import MODEL, USER_GROUPS, Estimate, TimeScales, TimeUse
+from ...components.evaluation.report import MODEL, USER_GROUPS, Estimate, TimeUse
 from ...flows.presets import Preset, dte
 from ...registry.records import Trial
+from ..figures import describe_time, heading
 from .console import say, show_table
-from .results import heading
 
 _NEXT_ITEM = [f"{metric}@{k}" for k in (3, 5, 10) for metric in ("hr", "ndcg")]
 _CLICKS = ["log loss", "auc", "gauc running", "gauc frozen"]
@@ -25,17 +25,6 @@ def show_preset(preset: Preset, evaluated: list[Trial]) -> None:
         pair = [trials[dte.BASELINE], trials[dte.PAPER]]
         _show_user_groups(pair)
         _show_attention({one.variant: use for one in pair if (use := one.report.time_use)})
-
-
-def describe_time(scales: TimeScales, mixture: dict[str, float] | None) -> list[str]:
-    lines = []
-    if mixture:
-        lines.append("Mixture: " + ", ".join(f"{n} {share:.0%}" for n, share in mixture.items()))
-    if scales.half_life:
-        lines.append(f"Recency halves every {scales.half_life}.")
-    if scales.threshold:
-        lines.append(f"Order counts between events less than {scales.threshold} apart.")
-    return lines
 
 
 def _show_costs(trials: list[Trial]) -> None:

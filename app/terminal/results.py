@@ -6,13 +6,8 @@ from ...components.evaluation.report import MODEL, Estimate
 from ...components.kinds import Kind
 from ...flows.comparison import Standings
 from ...registry.records import Decision, Note, Trial
+from ..figures import SHOWN, TARGET_SLICES, heading, interval, number
 from .console import say, show_table
-
-_SHOWN: dict[Kind, tuple[str, ...]] = {
-    "generator": ("hr@10", "ndcg@10"),
-    "ranker": ("auc", "gauc frozen", "gauc running", "calibration error"),
-}
-_SLICES = ("warm", "cold", "zero-gap", "later", "repeat")
 
 
 def show_variants(model: Kind, trials: list[Trial], *, in_full: bool) -> None:
@@ -28,14 +23,14 @@ def show_variants(model: Kind, trials: list[Trial], *, in_full: bool) -> None:
     )
     rows = {trial.variant: trial.report.test[MODEL] for trial in trials}
     rows |= {f"({name})": row for name, row in report.test.items() if name != MODEL}
-    others = [metric for metric in _SHOWN[model] if all(metric in row for row in rows.values())]
-    validation = {t.variant: _number(model, t.report.validation) for t in trials}
+    others = [metric for metric in SHOWN[model] if all(metric in row for row in rows.values())]
+    validation = {t.variant: number(model, t.report.validation) for t in trials}
     show_table(
         ["", heading(report.primary), *map(heading, others), *["validation"] * in_full],
         (
             [
                 name,
-                _interval(model, row[report.primary]),
+                interval(model, row[report.primary]),
                 *(_figure(model, row[metric], in_full) for metric in others),
                 *[validation.get(name, "")] * in_full,
             ]
@@ -43,12 +38,12 @@ def show_variants(model: Kind, trials: list[Trial], *, in_full: bool) -> None:
         ),
         bold=len(trials),
     )
-    if in_full and (parts := [part for part in _SLICES if part in report.targets]):
+    if in_full and (parts := [part for part in TARGET_SLICES if part in report.targets]):
         say()
         show_table(
             ["HR@10 by target", *(f"{part} ({report.targets[part]:,})" for part in parts)],
             (
-                [name, *(_number(model, row[f"hr@10 {part}"].value) for part in parts)]
+                [name, *(number(model, row[f"hr@10 {part}"].value) for part in parts)]
                 for name, row in rows.items()
             ),
             bold=len(trials),
@@ -94,7 +89,7 @@ def show_versions(model: Kind, standings: Standings) -> None:
                 version.trial.variant,
                 version.trained_through[:16].replace("T", " "),
                 version.trial.test_hash[:6],
-                _interval(model, version.trial.primary),
+                interval(model, version.trial.primary),
             ]
             for version in standings.versions
         ),
@@ -104,12 +99,7 @@ def show_versions(model: Kind, standings: Standings) -> None:
 
 
 def show_decision(decision: Decision) -> None:
-    name = f"{decision.model.capitalize()} version {decision.version}"
-    if decision.is_swap:
-        say(f"{name} is the champion: {decision.reason}.", "green")
-        return
-    stays = f" Version {decision.previous} stays." if decision.previous else ""
-    say(f"{name} was {decision.outcome}: {decision.reason}.{stays}", "yellow")
+    say(decision.describe(), "green" if decision.is_swap else "yellow")
 
 
 def show_history(decisions: list[Decision], notes: list[Note]) -> None:
@@ -126,22 +116,7 @@ def _metric(standings: Standings) -> str:
     return standings.versions[-1].trial.report.primary
 
 
-def heading(metric: str) -> str:
-    kept = ("balanced", "log", "loss", "frozen", "running", "calibration", "error")
-    return " ".join(word if word in kept else word.upper() for word in metric.split())
-
-
-def _number(model: Kind, value: float) -> str:
-    return f"{value:.1%}" if model == "generator" else f"{value:.4f}"
-
-
-def _interval(model: Kind, found: Estimate) -> str:
-    if model == "generator":
-        return f"{found.value:.1%} ({100 * found.low:.1f}-{100 * found.high:.1f})"
-    return f"{found.value:.4f} ({found.low:.3f}-{found.high:.3f})"
-
-
 def _figure(model: Kind, found: Estimate, with_interval: bool) -> str:
     # A ranker has too many columns for an interval in each. They are all in the JSON.
     wide = with_interval and model == "generator"
-    return _interval(model, found) if wide else _number(model, found.value)
+    return interval(model, found) if wide else number(model, found.value)

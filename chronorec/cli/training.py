@@ -104,6 +104,23 @@ def compare(workspace: WorkspaceOption = Path(), as_json: Json = False) -> None:
     commands.compare(workspace, as_json)
 
 
+@app.command("app")
+def show_dashboard(
+    workspace: WorkspaceOption = Path(),
+    port: Annotated[int, Option(min=0, max=65535)] = 8501,
+    host: Annotated[
+        str, Option(help="Any but loopback is read-only, unless CHRONOREC_TOKEN is set.")
+    ] = "127.0.0.1",
+    read_only: Annotated[bool, Option("--read-only", help="Also shows no histories.")] = False,
+) -> None:
+    """Serve the dashboard: compare variants, understand them, and promote one."""
+    from ..app.dashboard.server import dashboard
+    from ..app.terminal.steps import showing_messages
+
+    with showing_messages():
+        dashboard(workspace, port, host, read_only=read_only)
+
+
 @app.command()
 def promote(
     model: Model,

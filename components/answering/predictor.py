@@ -6,12 +6,23 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 
+from pydantic import BaseModel
+
+from ..data.times import to_iso
 from ..data.vocabulary import Vocabulary
 from ..errors import ChronoRecError
 from .bundle import read_manifest
 from .live import Live
 from .lookup import Lookup
 from .request import Answer, Request, RequestLike, ScoredItem, parse_request
+
+
+class ReadEvent(BaseModel):
+    item_id: str | None
+    """None for an item that this version does not know."""
+    title: str | None
+    time: str
+    label: int
 
 
 class Predictor(ABC):
@@ -54,6 +65,24 @@ class Predictor(ABC):
             alike = self._answer_alike([parsed[place] for place in places])
             answers.update(zip(places, alike, strict=True))
         return [answers[place] for place in range(len(parsed))]
+
+    def history(self, given: RequestLike) -> list[ReadEvent]:
+        """The events that a request would be answered from, oldest first."""
+        request = parse_request(given, "The request", needs_candidates=False)
+        events = self.lookup.queries([request], same_time=True).events
+        return self._described(events.item.tolist(), events.time.tolist(), events.label.tolist())
+
+    def _described(self, items: list[int], times: list[int], labels: list[int]) -> list[ReadEvent]:
+        titles = self.lookup.items["title"]
+        return [
+            ReadEvent(
+                item_id=self.lookup.item_ids[item] if item >= 0 else None,
+                title=titles[item] if item >= 0 else None,
+                time=to_iso(time),
+                label=label,
+            )
+            for item, time, label in zip(items, times, labels, strict=True)
+        ]
 
     @abstractmethod
     def _group(self, request: Request) -> Hashable:

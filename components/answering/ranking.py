@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from ..data.times import to_iso
 from ..evaluation.report import TimeScales
 from ..ranker.batch import NO_EVENT
 from ..ranker.dte import PRIMITIVES
@@ -14,16 +13,8 @@ from ..ranker.explain import read, time_scales
 from ..ranker.model import Ranker
 from .filters import Filters
 from .live import Live
-from .predictor import Predictor, scored
+from .predictor import Predictor, ReadEvent, scored
 from .request import Answer, Request, RequestLike, parse_request
-
-
-class ReadEvent(BaseModel):
-    item_id: str | None
-    """None for an item that this version does not know."""
-    title: str | None
-    time: str
-    label: int
 
 
 class Explanation(BaseModel):
@@ -52,19 +43,11 @@ class RankerPredictor(Predictor):
         candidate = self.lookup.numbers([request.candidates or ()])[:, 0]
         context = self.lookup.context_codes([request.context])
         batch, mixture, attention = read(self.model, queries, candidate, context)
-        real, titles = batch.label[0] != NO_EVENT, self.lookup.items["title"]
+        real = batch.label[0] != NO_EVENT
         columns = (
-            part[0, real].tolist() for part in (batch.item, batch.timeline.time, batch.label)
+            part[0, real].tolist() for part in (batch.item - 1, batch.timeline.time, batch.label)
         )
-        events = [
-            ReadEvent(
-                item_id=self.lookup.item_ids[number - 1] if number else None,
-                title=titles[number - 1] if number else None,
-                time=to_iso(time),
-                label=label,
-            )
-            for number, time, label in zip(*columns, strict=True)
-        ]
+        events = self._described(*columns)
         weights = attention[0][:, real][:, :, real].double().numpy()
         shares = mixture[0].tolist() if events and mixture is not None else None
         return Explanation(

@@ -1,6 +1,8 @@
-"""What a ranker costs: the DTE paper's Table 4."""
+"""What a model costs. For a ranker, this is the DTE paper's Table 4."""
 
 import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from torch import nn
@@ -10,6 +12,9 @@ from ..data.histories import Queries
 from ..data.times import local_hours
 from ..ranker.model import Ranker
 from .report import Size
+
+if TYPE_CHECKING:
+    from ..generator.model import Generator
 
 LATENCY_CANDIDATES = 100
 
@@ -23,18 +28,34 @@ def size_of(ranker: Ranker) -> Size:
 
 def latency_ms(ranker: Ranker, data: Dataset, repeats: int = 15) -> float:
     """The median for one request, with a full history drawn from the log and 100 candidates."""
-    random, events = np.random.default_rng(0), data.events
-    clicks = np.flatnonzero((events.label == 1) & (events.item < len(ranker.facts.fields) - 1))
-    rows = random.choice(clicks, ranker.settings.history)
-    history, now = events[rows[np.argsort(events.time[rows])]], np.array([data.newest_time + 1])
-    spans = np.array([[0], [len(rows)]])
-    queries = Queries(history, spans[0], spans[1], now, local_hours(now, data.info.timezone))
-    candidates = random.choice(events.item, (1, LATENCY_CANDIDATES))
+    query = _full_history(data, ranker.settings.history, len(ranker.facts.fields) - 1)
+    candidates = np.random.default_rng(0).choice(data.events.item, (1, LATENCY_CANDIDATES))
     context = np.zeros((1, len(ranker.schema.context)), dtype=np.int64)
+    return _median_ms(lambda: ranker.probabilities(query, candidates, context), repeats)
+
+
+def generator_latency_ms(generator: "Generator", data: Dataset, repeats: int = 9) -> float:
+    """The median for one request for 10 items, with a full history drawn from the log."""
+    query = _full_history(data, generator.network.settings.history, generator.n_items)
+    return _median_ms(lambda: generator.recommend(query, 10), repeats)
+
+
+def _full_history(data: Dataset, length: int, n_items: int) -> Queries:
+    events, now = data.events, np.array([data.newest_time + 1])
+    clicks = np.flatnonzero((events.label == 1) & (events.item < n_items))
+    rows = np.random.default_rng(0).choice(clicks, length)
+    history, hour = (
+        events[rows[np.argsort(events.time[rows])]],
+        local_hours(now, data.info.timezone),
+    )
+    return Queries(history, np.array([0]), np.array([length]), now, hour)
+
+
+def _median_ms(work: Callable[[], object], repeats: int) -> float:
     seconds = []
     for _ in range(repeats):
         started = time.perf_counter()
-        ranker.probabilities(queries, candidates, context)
+        work()
         seconds.append(time.perf_counter() - started)
     return 1000 * float(np.median(seconds))
 

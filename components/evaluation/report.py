@@ -1,7 +1,10 @@
 """The result of evaluating one variant."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
+Verdict = Literal["better", "worse", "cannot tell"]
 MODEL = "model"
 """The row of a report that is not a baseline."""
 USER_GROUPS = {
@@ -80,3 +83,8 @@ class Report(BaseModel):
     def gain(self, value: float) -> float:
         """The primary metric, signed so that more is better."""
         return value if self.higher_is_better else -value
+
+    def verdict(self, change: Estimate) -> Verdict:
+        """On a paired change in the primary metric."""
+        worst, best = sorted([self.gain(change.low), self.gain(change.high)])
+        return "better" if worst > 0 else "worse" if best < 0 else "cannot tell"

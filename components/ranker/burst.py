@@ -1,7 +1,7 @@
 """Bursts of traffic, stored only where there is one."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -14,6 +14,33 @@ _EPSILON = 1e-6
 _DAYS = 1 << 17  # room in a key for any day up to the year 2328
 
 
+class Surges(NamedTuple):
+    """The hours in which an entity had more traffic than is usual for it at that time of day."""
+
+    entity: Ints
+    hour: Ints
+    traffic: Ints
+    usual: Floats
+
+    @property
+    def bursts(self) -> Floats:
+        values: Floats = np.log1p((self.traffic - self.usual) / (self.usual + _EPSILON))
+        return values
+
+
+def surges(entity: Ints, hour: Ints) -> Surges:
+    """From each event's entity and wall-clock hour. Entity 0 is unknown, and has none."""
+    series = entity * 24 + hour % 24
+    slots, traffic = np.unique((series * _DAYS + hour // 24)[entity > 0], return_counts=True)
+    series, day = np.divmod(slots, _DAYS)
+    slot_hour = day * 24 + series % 24
+    days = np.minimum((slot_hour - hour.min()) // 24, BASELINE_DAYS)
+    before = np.cumsum(traffic) - traffic
+    usual = (before - before[np.searchsorted(slots, slots - days)]) / np.maximum(days, 1)
+    found = (usual > 0) & (traffic > usual)
+    return Surges(series[found] // 24, slot_hour[found], traffic[found], usual[found])
+
+
 @dataclass(frozen=True)
 class Bursts:
     """DTE, Eq. 9. The burst at an hour reads only that hour of earlier days."""
@@ -24,18 +51,9 @@ class Bursts:
 
     @classmethod
     def count(cls, entity: Ints, hour: Ints) -> Self:
-        """From each event's entity and wall-clock hour. Entity 0 is unknown, and never bursts."""
-        first_hour = hour.min()
-        series = entity * 24 + hour % 24
-        slots, traffic = np.unique((series * _DAYS + hour // 24)[entity > 0], return_counts=True)
-        series, day = np.divmod(slots, _DAYS)
-        slot_hour = day * 24 + series % 24
-        days = np.minimum((slot_hour - first_hour) // 24, BASELINE_DAYS)
-        before = np.cumsum(traffic) - traffic
-        usual = (before - before[np.searchsorted(slots, slots - days)]) / np.maximum(days, 1)
-        found = (usual > 0) & (traffic > usual)
-        values = np.log1p((traffic - usual)[found] / (usual[found] + _EPSILON))
-        keys = _key(series // 24, slot_hour + 24)[found]
+        """Each surge is read a day later."""
+        found = surges(entity, hour)
+        keys, values = _key(found.entity, found.hour + 24), found.bursts
         order = np.argsort(keys)
         return cls(
             torch.from_numpy(np.append(keys[order], np.iinfo(np.int64).max)),

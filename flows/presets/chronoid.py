@@ -54,6 +54,18 @@ _VARIANTS = {
 }
 
 VARIANTS = {name: _TRAINING | settings for name, settings in _VARIANTS.items()}
+_EARLY_ROW, _LATE_ROW = "Residual, early fusion", "Residual, late fusion"
+GRID = {
+    "early-absolute": (_EARLY_ROW, "absolute"),
+    "early-relative": (_EARLY_ROW, "relative"),
+    "minionerec": (_LATE_ROW, "none"),
+    "late-absolute": (_LATE_ROW, "absolute"),
+    "late-relative": (_LATE_ROW, "relative"),
+    "tokenrec": ("Parallel", "none"),
+    "parallel-absolute": ("Parallel", "absolute"),
+    "parallel-relative": ("Parallel", "relative"),
+}
+"""Each design's row and column in the design space."""
 TABLES: dict[str, dict[str, list[str]]] = {
     "chronoid": {"Table 1, the design space": [*_BASELINES, *_DESIGNS]},
     "chronoid-ablations": {

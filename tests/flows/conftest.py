@@ -17,7 +17,7 @@ def watched_environment(log):
     """As a user has it: without the opt-outs that importing chronorec gave this process."""
     kept = ("PATH", "HOME", "LANG", "TMPDIR", "OMP_NUM_THREADS", "HF_HOME", "XDG_CACHE_HOME")
     watch = {"PYTHONPATH": str(Path(__file__).with_name("watch")), "WATCH_LOG": str(log)}
-    return {name: os.environ[name] for name in kept if name in os.environ} | watch
+    return {n: v for n, v in os.environ.items() if n in kept or n.startswith("OPENBLAS_")} | watch
 
 
 @pytest.fixture

@@ -8,8 +8,7 @@ from support import CHRONOREC, TINY_RANKER, add_a_day, aliases, cli, edit_params
 
 import chronorec
 
-STAGES = ("ingest", "split", "embed", "codebook@", "generator@", "ranker@")
-LATER_STAGES = ("evaluate_ranker@", "refresh_generator@")
+STAGES = {"ingest", "split", "embed", "codebook@", "generator@", "ranker@", "evaluate_", "refresh_"}
 HALF_REGISTERED, BEFORE_THE_LEDGER = r"mlartifacts/models/.*weights", r"version\.json"
 BEFORE_THE_ALIASES = r"mlflow\.db\.lock"
 
@@ -29,11 +28,13 @@ def cut_short(workspace, watch):
     return run
 
 
-def test_each_run_goes_on_from_a_kill_in_a_stage_or_in_registration(workspace, cut_short):
+def test_each_run_goes_on_from_a_kill_in_a_stage_or_in_registration(workspace, cut_short, watch):
     add_a_day(workspace)
     # A stage's report is its last write, so its other files are there and DVC knows of none.
-    for stage in STAGES + LATER_STAGES:
-        cut_short(at=rf"kill:reports/\.{stage}")
+    spared = STAGES
+    while spared:
+        cut_short(at=rf"kill:reports/\.({'|'.join(spared)})")
+        spared = {stage for stage in spared if f"reports/.{stage}" not in watch.log.read_text()}
     for place in (f"kill:{HALF_REGISTERED}", f"kill:{BEFORE_THE_LEDGER}"):
         cut_short(at=place)
         assert chronorec.compare(workspace)["generator"].aliases["champion"] == 1

@@ -130,12 +130,15 @@ def test_large_bodies_and_other_origins_are_refused(shared):
 def test_overload_gets_503_while_health_still_answers(shared):
     unfinished = b"POST /rank HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"
     with ExitStack() as stack:
-        for _ in range(2 * MAX_IN_FLIGHT):
-            client = stack.enter_context(
-                socket.create_connection(("127.0.0.1", httpx.URL(shared.url).port))
-            )
-            client.sendall(unfinished)
-        wait_until(lambda: shared.client.post("/recommend", json={}).status_code == 503, 5)
+        address = "127.0.0.1", httpx.URL(shared.url).port
+
+        def is_overloaded_after(more):
+            for _ in range(more):
+                stack.enter_context(socket.create_connection(address)).sendall(unfinished)
+            return shared.client.post("/recommend", json={}).status_code == 503
+
+        assert not is_overloaded_after(MAX_IN_FLIGHT - 1)
+        wait_until(lambda: is_overloaded_after(1), 5)
         assert shared.client.get("/ready").status_code == 200
     wait_until(lambda: shared.client.post("/recommend", json={}).status_code == 200, 5)
     metrics = shared.client.get("/metrics").text

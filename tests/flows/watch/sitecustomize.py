@@ -34,6 +34,7 @@ def _fail_at(event, arguments):
         return
     how, _, pattern = os.environ["FAIL_AT"].partition(":")
     if re.search(pattern, str(arguments[0])):
+        _log("failing", arguments[0])
         if how == "full":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), arguments[0])
         if how == "tear":
