@@ -70,6 +70,16 @@ class Server(Command):
         return self.client.get("/health").json()["models"].get(model, {}).get("version")
 
 
+class Dashboard(Command):
+    def __init__(self, root, log, *options, **variables):
+        super().__init__(["app", "-w", root, "--port", 0, *options], log, variables)
+
+    def wait_until_listening(self):
+        port = self.wait_for(r"dashboard is at http://[\d.]+:(\d+)")[1]
+        self.url = f"http://127.0.0.1:{port}"
+        return self
+
+
 @contextmanager
 def webhook():
     """Its URL, and the list that it adds each message to."""

@@ -11,12 +11,16 @@ from ...components.kinds import Kind
 
 BLUE, GREY, ORANGE = "#3b82f6", "#8b93a1", "#f59e0b"
 VERDICTS = alt.Scale(domain=["better", "cannot tell", "worse"], range=["#16a34a", GREY, "#ef4444"])
-BELOW = alt.Legend(orient="bottom", title=None, labelLimit=260)
+ABOVE = alt.Legend(orient="top", title=None, labelLimit=260, offset=6)
 
 
 def draw(chart: Any, description: str, height: int) -> None:
     """`height` includes the axes."""
     st.altair_chart(chart.properties(height=height), width="stretch", alt=description)
+
+
+def height_of(n_rows: int) -> int:
+    return 24 * n_rows + 120
 
 
 def axis_format(model: Kind) -> str:
@@ -42,11 +46,16 @@ def intervals(
 
     def along(field: str) -> alt.X:
         scale = alt.Scale(zero=bars, padding=12)
-        return alt.X(f"{field}:Q", title=title, scale=scale, axis=alt.Axis(format=form, grid=True))
+        return alt.X(
+            f"{field}:Q",
+            title=title,
+            scale=scale,
+            axis=alt.Axis(format=form, grid=True, tickCount=6),
+        )
 
     marks = base.mark_bar(size=14, opacity=0.55) if bars else base.mark_circle(size=90, opacity=1)
     whiskers = base.mark_rule(strokeWidth=2).encode(x=along("low"), x2="high:Q", color=colour)
-    draw(marks.encode(x=along("value"), color=colour) + whiskers, title, 26 * len(rows) + 100)
+    draw(marks.encode(x=along("value"), color=colour) + whiskers, title, height_of(len(rows)))
 
 
 def attention_map(weights: Sequence[Sequence[float]]) -> None:

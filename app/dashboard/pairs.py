@@ -58,7 +58,7 @@ class Pairs:
             for trial in self.others
         ]
         title = f"Change from {self.reference.variant} in "
-        colour = alt.Color("kind:N", scale=charts.VERDICTS, legend=charts.BELOW)
+        colour = alt.Color("kind:N", scale=charts.VERDICTS, legend=charts.ABOVE)
         charts.intervals(
             rows, title + figures.with_direction(self.reference.report), form, colour, bars=True
         )

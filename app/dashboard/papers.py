@@ -21,7 +21,7 @@ def design_space(_site: Site, trials: Sequence[Trial]) -> None:
         if name in by_name
     ]
     if not cells:
-        text.section("ChronoID's design space", "`chronorec run --preset chronoid` fills it in.")
+        text.section("ChronoID's design space", "To fill it in:", "chronorec run --preset chronoid")
         return
     metric = figures.heading(trials[0].report.primary)
     text.section("ChronoID's design space", f"{metric} by how an ID is made and the time in it.")
@@ -44,7 +44,7 @@ def ablations(site: Site, trials: Sequence[Trial]) -> None:
     by_name = {trial.variant: trial for trial in trials}
     ablated = [by_name[name] for name in dte.ABLATIONS if name in by_name]
     if not (ablated and dte.PAPER in by_name):
-        text.section("DTE's ablations", "`chronorec run --preset dte` fills them in.")
+        text.section("DTE's ablations", "To fill them in:", "chronorec run --preset dte")
         return
     text.section("DTE's ablations", "A bar to the right means that the part helps.")
     Pairs(site, ablated, by_name[dte.PAPER]).show_bars("+.4f")

@@ -13,7 +13,6 @@ from streamlit.web.bootstrap import load_config_options
 
 from ...flows.workspace import PathName, Workspace
 from ..listening import TOKEN_VARIABLE, is_loopback, listen, read_token, why_foreign
-from .navigation import show_failure, show_site
 from .site import Site
 
 _OPTIONS = {
@@ -45,6 +44,8 @@ def dashboard(
     listener, url = listen(host, port)
     torch.set_num_threads(1)
     load_config_options(_OPTIONS)
+    # Only now, or each cached function would log that Streamlit is not running yet.
+    from .navigation import show_failure, show_site
 
     def main() -> None:
         show_site(site)

@@ -63,7 +63,7 @@ class Site:
 
 
 def choose_model() -> Kind:
-    chosen = st.segmented_control(
+    return st.segmented_control(
         "Model",
         KINDS,
         default=KINDS[0],
@@ -73,4 +73,3 @@ def choose_model() -> Kind:
         persist_state="session",
         help="The generator finds a user's next items. The ranker orders candidates by click.",
     )
-    return chosen

@@ -43,6 +43,7 @@ def number_cell(value: float | None, form: str) -> Cell | None:
 
 def show_table(name: str, rows: Sequence[Row], *, export: bool = True) -> None:
     columns = list(dict.fromkeys(column for row in rows for column in row))
+    columns = [column for column in columns if any(row.get(column) is not None for row in rows)]
     head = "".join(f"<th>{escape(column)}</th>" for column in columns)
     body = "".join(
         f"<tr>{''.join(_as_html(row.get(column)) for column in columns)}</tr>" for row in rows

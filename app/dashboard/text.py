@@ -17,8 +17,9 @@ def title(name: str, beside: str) -> None:
     st.html(f'<div class="title"><h1>{escape(name)}</h1>{span(beside, "quiet")}</div>')
 
 
-def section(name: str, about: str = "") -> None:
-    st.html(f'<div class="section"><h2>{escape(name)}</h2>{span(about, "quiet")}</div>')
+def section(name: str, about: str = "", command: str = "") -> None:
+    code = f"<code>{escape(command)}</code>" if command else ""
+    st.html(f'<div class="section"><h2>{escape(name)}</h2>{span(about, "quiet")}{code}</div>')
 
 
 def line(words: str, tone: Tone = "") -> None:

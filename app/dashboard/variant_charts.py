@@ -23,9 +23,15 @@ def quality_against_latency(trials: Sequence[Trial]) -> None:
         text.line("No latency was recorded for this run.", "quiet")
         return
     model, report = trials[0].model, trials[0].report
+    slowest = max(trial.latency_ms or 0 for trial in trials)
     work = "one recommendation" if model == "generator" else "100 candidates"
     base = alt.Chart(pl.DataFrame(rows)).encode(
-        x=alt.X("ms:Q", title=f"ms for {work}, timed during the run", scale=alt.Scale(padding=50)),
+        x=alt.X(
+            "ms:Q",
+            title=f"ms for {work}, timed during the run",
+            scale=alt.Scale(domain=[0, 1.3 * slowest]),
+            axis=alt.Axis(tickCount=6),
+        ),
         y=alt.Y(
             "quality:Q",
             title=figures.with_direction(report),
@@ -44,7 +50,7 @@ def quality_against_latency(trials: Sequence[Trial]) -> None:
     named = base.transform_filter(alt.FieldOneOfPredicate(field="variant", oneOf=front))
     names = named.mark_text(dx=9, align="left", color=charts.GREY).encode(text="variant:N")
     rows_beside = len(trials) + len(report.test) - 1
-    charts.draw(dots + names, "Quality against latency", max(260, 26 * rows_beside + 100))
+    charts.draw(dots + names, "Quality against latency", max(280, charts.height_of(rows_beside)))
 
 
 def slices(trials: Sequence[Trial]) -> None:
@@ -83,7 +89,7 @@ def learning_curves(trials: Sequence[Trial]) -> None:
         chart = base.encode(
             x=alt.X("epoch:O", title="Epoch", axis=alt.Axis(labelAngle=0, labelOverlap=True)),
             y=alt.Y(f"{part}_loss:Q", title=title, scale=alt.Scale(zero=False)),
-            color=alt.Color("variant:N", scale=alt.Scale(scheme="tableau10"), legend=charts.BELOW),
+            color=alt.Color("variant:N", scale=alt.Scale(scheme="tableau10"), legend=charts.ABOVE),
             tooltip=["variant:N", "epoch:O", alt.Tooltip(f"{part}_loss:Q", format=".4f")],
         )
         with column:

@@ -109,7 +109,7 @@ def describe_duration(seconds: float) -> str:
     """Such as "3.2 hours"."""
     units = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60))
     name, size = next((unit for unit in units if seconds >= 1.5 * unit[1]), ("seconds", 1))
-    return f"{seconds / size:.1f} {name}"
+    return f"{round(seconds / size, 1):g} {name}"
 
 
 def to_micros(moment: datetime) -> int:

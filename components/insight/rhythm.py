@@ -10,7 +10,7 @@ from ..data.dataset import Dataset
 from ..data.times import HOUR, weekday
 from ..ranker.burst import surges
 
-_BURSTS = 15
+_BURSTS = 10
 
 
 class Rhythm(NamedTuple):

@@ -64,7 +64,7 @@ def _advise(pairs: Pairs, is_champion: bool) -> None:
         text.notice("info", f"{lead}. No variant of this run has a champion's settings.")
     elif best.settings == reference.settings:
         only = len(pairs.trials) == 1
-        hint = "To compare others, add variants to params.yaml, or use `chronorec run --preset`."
+        hint = "To compare others, add them to params.yaml, or run a preset."
         words = f"{best.variant} is the only variant. {hint}" if only else f"{lead}."
         text.notice("good", f"Keep the champion: {words}")
     elif (verdict := pairs.verdict(best)) == "better":
@@ -90,7 +90,7 @@ def _leaderboard(model: Kind, pairs: Pairs, is_champion: bool) -> list[Row]:
             | {against: None if is_reference else pairs.verdict_cell(trial)}
             | {figures.heading(m): estimate_cell(model, found.get(m)) for m in metrics}
             | {"Validation": Cell(figures.number(model, validation), exported={"": validation})}
-            | {"ms": number_cell(trial.latency_ms, ".1f")}
+            | {"Latency, ms": number_cell(trial.latency_ms, ".1f")}
         )
     for name, found in report.test.items():
         if name != MODEL:
@@ -109,7 +109,7 @@ def _chart_leaderboard(model: Kind, trials: Sequence[Trial]) -> None:
         if name != MODEL
     ]
     scale = alt.Scale(domain=["variant", "baseline"], range=[charts.BLUE, charts.GREY])
-    colour = alt.Color("kind:N", scale=scale, legend=charts.BELOW)
+    colour = alt.Color("kind:N", scale=scale, legend=charts.ABOVE)
     title, form = figures.with_direction(report), charts.axis_format(model)
     charts.intervals(rows, title, form, colour, bars=False)
 

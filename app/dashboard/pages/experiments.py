@@ -29,7 +29,7 @@ def show(site: Site) -> None:
         text.notice("info", f"No {model} has been tested.")
     if site.read_only or any(test.stopped_at is None for test in tests):
         return
-    text.section("Start a test", "Users of `chronorec serve` in neither share get the champion.")
+    text.section("Start a test", "On the HTTP service. Users in neither share get the champion.")
     if len(versions) == 1:
         text.line("There is one version, so this would be an A/A test of your tracking.", "quiet")
     labels = list(reversed(versions))

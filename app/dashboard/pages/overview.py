@@ -10,7 +10,7 @@ from ....components.data.times import describe_duration
 from ....components.evaluation.report import MODEL
 from ....components.kinds import KINDS, Kind
 from ....components.monitoring.drift import Drift
-from ....flows.health import doctor
+from ....flows.health import doctor, freshness
 from ....flows.schedule import next_run
 from ....registry.records import Note, Version
 from ... import figures
@@ -78,12 +78,14 @@ def _show_runs(site: Site, last: Note | None) -> None:
 def _show_attention(site: Site, last_run: Note | None) -> None:
     text.section("Needs attention")
     failed = [check for check in doctor(site.workspace.root).checks if not check.passed]
+    if site.workspace.params().data.simulated:  # its log is as old as the simulator made it
+        failed = [check for check in failed if check not in freshness(site.workspace)]
     for check in failed:
         is_run = check.name == "last run"
         words = f"The last run did not finish, {check.detail}" if is_run else check.detail
         text.notice("bad" if is_run else "warn", text.sentence(words))
     if not failed:
-        text.notice("good", "Nothing. The feed is current, and the champions are fresh.")
+        text.notice("good", "Nothing does.")
     if last_run and (drift := last_run.details.get("drift")):
         text.line(f"Drift at the last run: {Drift(**drift)}.", "quiet")
 
@@ -101,7 +103,7 @@ def _chart_quality(site: Site, model: Kind, versions: list[Version]) -> None:
     series = alt.Scale(domain=[model, "best baseline"], range=[charts.BLUE, charts.GREY])
     base = alt.Chart(pl.DataFrame(rows)).encode(
         x=alt.X("version:O", title="Version", axis=alt.Axis(labelAngle=0, labelOverlap=True)),
-        color=alt.Color("series:N", scale=series, legend=charts.BELOW),
+        color=alt.Color("series:N", scale=series, legend=charts.ABOVE),
         tooltip=["version:O", "through:N", "series:N", alt.Tooltip("value:Q", format=".4f")],
     )
     title, form = figures.with_direction(report), charts.axis_format(model)

@@ -80,7 +80,12 @@ def _show_rhythm(rhythm: Rhythm, labelled: bool) -> None:
         charts.draw(by_hour, "The log by hour of the day", 250)
     days = alt.Chart(rhythm.days).mark_area(color=charts.BLUE, opacity=0.6, interpolate="step")
     days = days.encode(
-        x=alt.X("date:T", title=None, scale=alt.Scale(type="utc")),
+        x=alt.X(
+            "date:T",
+            title=None,
+            scale=alt.Scale(type="utc"),
+            axis=alt.Axis(format="%Y-%m-%d", tickCount=8),
+        ),
         y=alt.Y("events:Q", title="Events a day"),
     )
     charts.draw(days, "Events a day", 170)
@@ -120,13 +125,13 @@ def _show_mixtures(uses: dict[str, TimeUse]) -> None:
         x=alt.X("weight:Q", title="Mixture weight", stack="normalize", axis=alt.Axis(format=".0%")),
         y=alt.Y("variant:N", title=None, sort=None, axis=alt.Axis(labelLimit=220)),
         color=alt.Color(
-            "signal:N", sort=None, scale=alt.Scale(scheme="tableau10"), legend=charts.BELOW
+            "signal:N", sort=None, scale=alt.Scale(scheme="tableau10"), legend=charts.ABOVE
         ),
         order="place:Q",
         tooltip=["variant:N", "signal:N", alt.Tooltip("weight:Q", format=".0%")],
     )
     with left:
-        charts.draw(chart, "The learned mixture of time signals", 30 * len(mixed) + 110)
+        charts.draw(chart, "The learned mixture of time signals", charts.height_of(len(mixed)) + 20)
     rows: list[Row] = [
         {
             "Variant": name,
