@@ -1,12 +1,17 @@
-"""How long each command and each Python call takes on a trained workspace. Use a quiet machine."""
+"""How long commands, calls and requests take on a copy of a workspace. Use a quiet machine."""
 
 import argparse
+import json
+import re
+import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
-from itertools import cycle, islice
+from http.client import HTTPConnection
+from itertools import count, cycle, islice
 from pathlib import Path
 
 import chronorec
@@ -21,14 +26,34 @@ def report(name: str, work: Callable[[], object], repeats: int) -> None:
     print(f"| {name} | {1000 * statistics.median(times):,.1f} ms |")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workspace", type=Path)
-    root = parser.parse_args().workspace
+def time_http(root: Path, users: list[str], candidates: list[str]) -> None:
+    """One client on one connection. /events comes last, since its clicks stay in the ledger."""
+    command = [sys.executable, "-P", "-m", "chronorec", "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            port = next(filter(None, (re.search(r"1:(\d+)", line) for line in server.stdout)))[1]
+            connection, each, ids = HTTPConnection("127.0.0.1", int(port)), cycle(users), count()
+
+            def post(path: str, **body: object) -> None:
+                connection.request("POST", path, json.dumps({"user_id": next(each)} | body))
+                response = connection.getresponse()
+                answer = response.read()
+                assert response.status == 200, answer
+
+            report("HTTP /recommend", lambda: post("/recommend"), 300)
+            report("HTTP /recommend with rerank", lambda: post("/recommend", rerank=True), 300)
+            report("HTTP /rank", lambda: post("/rank", candidates=candidates), 300)
+            click = {"type": "click", "item_id": candidates[0]}
+            report("HTTP /events", lambda: post("/events", event_id=next(ids), **click), 300)
+        finally:
+            server.kill()
+
+
+def time_everything(root: Path) -> None:
     generator, ranker = (chronorec.load(root, model) for model in ("generator", "ranker"))
     users = list(islice(cycle(generator.lookup.spans), 1000))
 
-    for words in (["--help"], ["run"], ["compare"], ["recommend", "--user", users[0]]):
+    for words in (["--help"], ["run"], ["compare"], ["history"], ["recommend", "--user", users[0]]):
         command = [sys.executable, "-P", "-m", "chronorec", *words]
         report(
             " ".join(words[:2]),
@@ -45,6 +70,14 @@ def main() -> None:
         lambda: ranker.answer([{"user_id": next(each), "candidates": candidates}]),
         200,
     )
+    time_http(root, users, candidates)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workspace", type=Path)
+    with tempfile.TemporaryDirectory() as scratch:
+        time_everything(shutil.copytree(parser.parse_args().workspace, Path(scratch) / "copy"))
 
 
 if __name__ == "__main__":
