@@ -6,7 +6,8 @@ from pathlib import Path
 import polars as pl
 from chronorec.components.data.feed import Feed
 from chronorec.components.data.ids import read_ids
-from chronorec.components.data.tables import read_table
+from chronorec.components.data.reading.files import read_table
+from chronorec.components.data.reading.table import Reading
 from chronorec.components.data.times import DAY, HOUR, parse_times, to_iso
 from chronorec.components.monitoring.alarms import feed_is_current
 from chronorec.components.monitoring.checks import check_feed
@@ -21,7 +22,7 @@ def main() -> None:
     parser.add_argument("--hour", type=int, default=3, help="of each run, in UTC")
     options = parser.parse_args()
 
-    table, (user, item, time, *label) = read_table(options.events), options.columns
+    table, (user, item, time, *label) = read_table(options.events, Reading()), options.columns
     log = pl.DataFrame(
         {
             "user_id": read_ids(table, user, "the user column"),

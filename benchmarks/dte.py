@@ -25,16 +25,16 @@ def gain(ours: list[dict], theirs: list[dict], metric: str) -> str:
     return describe_difference(one.minus(other) if "auc" in metric else other.minus(one), 1000)
 
 
-def print_table(names: list[str], results: dict[str, list]) -> None:
+def print_table(names: list[str], results: dict[str, list], with_dte: str) -> None:
     gains = ("DTE's gain in log loss", "in running GAUC")
     print_header("Variant", "Log loss", "SD over seeds", "GAUC running", "GAUC frozen", *gains)
     for name in names:
         found = results[name]
         losses = [scores([one], "log loss").mean for one in found]
         figures = np.mean(losses), np.std(losses, ddof=1), *(scores(found, m).mean for m in GAUCS)
-        paired = [gain(results[PAPER], found, metric) for metric in ("log loss", GAUCS[0])]
+        paired = [gain(results[with_dte], found, metric) for metric in ("log loss", GAUCS[0])]
         print_row(
-            name, *(f"{one:.4f}" for one in figures), *(["", ""] if name == PAPER else paired)
+            name, *(f"{one:.4f}" for one in figures), *(["", ""] if name == with_dte else paired)
         )
 
 
@@ -59,10 +59,11 @@ def main() -> None:
     ours = {"default": RankerSettings(), "default, no encoding": RankerSettings(encoding="none")}
     variants = PRESETS["dte"].variants() | ours
     results = over_seeds(options.workspace, variants, options.seeds, options.workers)
-    for title, names in (TABLES | {"Our default": list(ours)}).items():
+    for title, names in TABLES.items():
         print(f"\n{title}\n")
-        print_table(names, results)
-    print("\nThe default's gain from DTE:", gain(*(results[name] for name in ours), "log loss"))
+        print_table(names, results, PAPER)
+    print("\nOur default\n")
+    print_table(list(ours), results, "default")
     print("\nTable 4, cost\n")
     print_costs(results, options.workspace)
 

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from .flows.comparison import compare, history, notes
     from .flows.create import init
     from .flows.demo import init_simulated
+    from .flows.downloads import get_data
     from .flows.experiments import experiment_report, experiments, start_experiment, stop_experiment
     from .flows.forgetting import forget
     from .flows.health import doctor
+    from .flows.inspection import inspect
     from .flows.restore import restore
     from .flows.schedule import schedule
     from .flows.scheduled import keep_fresh
@@ -37,6 +39,7 @@ _EXPORTS = {
     ".flows.comparison": ("compare", "history", "notes"),
     ".flows.create": ("init",),
     ".flows.demo": ("init_simulated",),
+    ".flows.downloads": ("get_data",),
     ".flows.experiments": (
         "experiment_report",
         "experiments",
@@ -45,6 +48,7 @@ _EXPORTS = {
     ),
     ".flows.forgetting": ("forget",),
     ".flows.health": ("doctor",),
+    ".flows.inspection": ("inspect",),
     ".flows.restore": ("restore",),
     ".flows.schedule": ("schedule",),
     ".flows.scheduled": ("keep_fresh",),
@@ -64,9 +68,11 @@ __all__ = [
     "explain",
     "forget",
     "gc",
+    "get_data",
     "history",
     "init",
     "init_simulated",
+    "inspect",
     "keep_fresh",
     "load",
     "notes",

@@ -42,6 +42,10 @@ def run_once(
     with workspace.locked():
         workspace.install_graph()
         params = workspace.params()
+        if params.data.database:
+            from .snapshots import renew_snapshots  # late, since a run may have nothing to do
+
+            renew_snapshots(workspace, params.data.database)
         plan = Plan.of(params, workspace)
         extra = _preset_variants(preset, plan) if preset else {}
         inputs = digest(

@@ -16,6 +16,7 @@ from ..registry.stores import Stores
 from .catalog import parse_ids
 from .pins import checked_out, pin_data
 from .pipeline import dvc_repo
+from .snapshots import EVENTS, purge_snapshots
 from .workspace import PathName, Workspace
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def forget(workspace: PathName, user_ids: Sequence[str | int]) -> Forgotten:
         gone = ledger.feedback.forgotten()
         pin_data(opened)
         n_files = sum(_repin(repo, pin, gone) for pin in sorted(opened.pins.glob("*.dvc")))
+        n_files += purge_snapshots(opened, gone)
         for file in _tables_with(gone, opened.root / ARTIFACTS):
             n_files += purge_file(file, gone)
         for file in _tables_with(gone, opened.root / "artifacts", Path(repo.cache.local.path)):
@@ -77,9 +79,10 @@ def _tables_with(gone: Collection[str], *folders: Path) -> Iterator[Path]:
 
 
 def _out_of_reach(workspace: Workspace, repo: "Repo") -> list[str]:
-    stores = Stores.of(workspace.root)
+    stores, data = Stores.of(workspace.root), workspace.params().data
     return [
-        *(f"the source {workspace.root / name}" for name in workspace.params().data.events),
+        *(f"the source {workspace.root / name}" for name in data.events if name != EVENTS),
+        *([f"the source {data.database.url}"] if data.database else []),
         *(f"the DVC remote {name}" for name in repo.config["remote"]),
         *[f"the versions at {stores.mlflow_url}, and other machines' copies"]
         * bool(stores.mlflow_url),

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..components.codebook.settings import EmbedSettings
+from ..components.data.reading.sources import event_files
 from ..components.data.settings import DataSettings, SplitSettings
-from ..components.data.sources import event_files
 from ..components.errors import PassingError
 from ..components.evaluation.settings import EvaluationSettings
 from ..components.files import digest, digest_files, write_text
@@ -49,7 +49,7 @@ class Plan(Settings):
     @classmethod
     def of(cls, params: Params, workspace: Workspace) -> Self:
         files = event_files(params.data.events, workspace.root)
-        if params.data.items:
+        if params.data.items and not params.data.events_describe_items:
             files.append(workspace.root / params.data.items)
             if not files[-1].is_file():
                 raise PassingError(

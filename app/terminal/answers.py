@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...components.answering.predictor import Predictor
 from ...components.answering.request import Answer, Request
+from ...components.data.ids import GUEST
 from ...components.data.times import SECOND
 from ...components.errors import ChronoRecError
 from ...components.kinds import Kind
@@ -56,7 +57,10 @@ def recommend(
         load(batch.workspace, "generator", batch.version),
         {"k": k, "rerank": rerank},
     )
-    chosen = predictor.lookup.spans if all_users else read_users(users) if users else [user]
+    stored = (
+        (one for one in predictor.lookup.spans if not one.startswith(GUEST)) if all_users else ()
+    )
+    chosen = stored if all_users else read_users(users) if users else [user]
     asked = (predictor.parse({"id": one, "user_id": one} | shared, "The options") for one in chosen)
     if user is None or batch.out or as_json:
         _deliver(predictor, asked, batch)

@@ -1,10 +1,8 @@
-"""The commands that make, train and compare."""
+"""The commands that train and compare."""
 
 import json
 from pathlib import Path
-from typing import Any
 
-from ...components.errors import ChronoRecError
 from ...components.kinds import KINDS, Kind
 from ...flows import comparison
 from ...flows.params import INCUMBENT
@@ -13,36 +11,7 @@ from ...flows.workspace import Workspace
 from ...registry.records import Decision
 from . import papers, results
 from .console import command, say
-from .steps import describe_log, showing_steps
-
-
-def init(
-    folder: Path, events: list[Path], items: Path | None, no_label: bool, **options: str | None
-) -> None:
-    from ...flows.create import init
-
-    data: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    for name in data.keys() & {"context_cols", "text_cols", "attribute_cols"}:
-        data[name] = [column.strip() for column in data[name].split(",") if column.strip()]
-    if no_label and data.setdefault("label_col", None):
-        raise ChronoRecError("Give --label-col or --no-label, not both.")
-    created = init(folder, events, items, **data)
-    chosen, log = created.params.data, created.log
-    say(f"Read {describe_log(log)}.", "bold")
-    rows = {
-        "time span": f"{log['first_time']} to {log['last_time']}",
-        "user, item, time": f"{chosen.user_col}, {chosen.item_col}, {chosen.time_col}",
-        "label": chosen.label_col or "none, so every event is a positive",
-        "context": ", ".join(chosen.context_cols) or "none",
-        "item text": ", ".join(chosen.text_cols) or "none",
-        "item attributes": ", ".join(chosen.attribute_cols) or "none",
-        "time zone": chosen.timezone,
-    }
-    if items and log["items_not_in_catalog"]:
-        rows["not in the catalogue"] = f"{log['items_not_in_catalog']:,} items, kept without text"
-    for name, value in rows.items():
-        say(f"  {name:<21} {value}")
-    say(f"The settings are in {folder / 'params.yaml'}. Next: {command('run', folder)}")
+from .steps import showing_steps
 
 
 def run(workspace: Path, preset: str | None, accept_data: str | None = None) -> None:

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..components.errors import ChronoRecError, StageCrashError
-from . import answers, catalog, experiment, operations, training
+from . import answers, catalog, experiment, operations, reading, training
 
 app = typer.Typer(
     help="From a timestamped event log to a promoted, time-aware recommender.",
@@ -15,9 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (training, answers, operations):
+for group in (reading, training, answers, operations):
     app.add_typer(group.app)
 app.add_typer(catalog.app, name="catalog")
+app.add_typer(reading.data, name="data")
 app.add_typer(experiment.app, name="experiment")
 
 

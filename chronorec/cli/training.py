@@ -1,7 +1,7 @@
-"""The commands that make, train, compare and promote."""
+"""The commands that train, compare and promote."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -10,9 +10,6 @@ from .options import Json, Model, Reason, WorkspaceOption
 
 app = typer.Typer()
 
-Column = Annotated[str | None, Option(metavar="COLUMN", help="Default: found by its name.")]
-Columns = Annotated[str | None, Option(metavar="A,B", help="Of the catalogue. Default: found.")]
-
 
 @app.command()
 def demo(folder: Annotated[Path, Argument(metavar="DIR")] = Path("chronorec-demo")) -> None:
@@ -20,63 +17,6 @@ def demo(folder: Annotated[Path, Argument(metavar="DIR")] = Path("chronorec-demo
     from ..app.terminal import commands
 
     commands.demo(folder)
-
-
-@app.command()
-def init(
-    folder: Annotated[Path, Argument(metavar="DIR")],
-    events: Annotated[
-        list[Path], Option(metavar="PATH...", help="CSV or Parquet files, folders or patterns.")
-    ],
-    more_events: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
-    items: Annotated[Path | None, Option(help="The catalogue: one row an item.")] = None,
-    user_col: Column = None,
-    item_col: Column = None,
-    time_col: Column = None,
-    label_col: Column = None,
-    no_label: Annotated[bool, Option("--no-label", help="Every event is a positive.")] = False,
-    context_cols: Annotated[
-        str | None, Option(metavar="A,B", help="Event columns known before the click.")
-    ] = None,
-    catalog_id_col: Column = None,
-    text_cols: Columns = None,
-    attribute_cols: Columns = None,
-    timezone: Annotated[str | None, Option(help="Such as Asia/Shanghai. Default: UTC.")] = None,
-    time_format: Annotated[
-        str | None, Option(help="A strftime pattern, if times are neither Unix nor ISO 8601.")
-    ] = None,
-    encoding: Annotated[
-        Literal["utf-8", "utf-16", "latin-1"] | None, Option(help="Of CSV files.")
-    ] = None,
-    ledger_url: Annotated[str | None, Option(help="PostgreSQL. Default: a SQLite file.")] = None,
-    mlflow_url: Annotated[
-        str | None, Option(help="An MLflow server. Default: local files.")
-    ] = None,
-    mlflow_prefix: Annotated[str | None, Option(help="For the models' names on it.")] = None,
-) -> None:
-    """Check an event log, and make a workspace for it."""
-    from ..app.terminal import commands
-
-    commands.init(
-        folder,
-        [*events, *(more_events or [])],
-        items,
-        no_label,
-        user_col=user_col,
-        item_col=item_col,
-        time_col=time_col,
-        label_col=label_col,
-        context_cols=context_cols,
-        catalog_id_col=catalog_id_col,
-        text_cols=text_cols,
-        attribute_cols=attribute_cols,
-        timezone=timezone,
-        time_format=time_format,
-        encoding=encoding,
-        ledger_url=ledger_url,
-        mlflow_url=mlflow_url,
-        mlflow_prefix=mlflow_prefix,
-    )
 
 
 @app.command()

@@ -6,8 +6,9 @@ import polars as pl
 import polars.selectors as cs
 from pydantic import BaseModel
 
+from ..data.catalog import VECTOR
 from ..data.dataset import Dataset
-from ..data.ingest import CONTEXT
+from ..data.settings import CONTEXT
 from ..errors import ChronoRecError
 from ..evaluation.report import Estimate
 from ..kinds import Kind
@@ -38,7 +39,7 @@ def write_bundle(
         refresh_gain=refresh_gain,
     )
     write_manifest(folder, manifest)
-    data.items.drop("text", "listed").rechunk().write_parquet(folder / ITEMS)
+    data.items.drop("text", "listed", VECTOR, strict=False).rechunk().write_parquet(folder / ITEMS)
     events = data.table.select("user_id", "item", "time", "label", cs.starts_with(CONTEXT))
     if kind == "generator":
         events = events.filter(pl.col("label") == 1).drop(cs.starts_with(CONTEXT))

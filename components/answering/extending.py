@@ -30,7 +30,7 @@ def extend_bundle(source: Path, target: Path, catalog: pl.DataFrame, text_cache:
     else:
         ranker, text = Ranker.load(source), None
         if ranker.schema.text_width:
-            text = Describer.load(source).from_text(new["text"], text_cache).vectors
+            text = Describer.load(source).from_catalog(new, text_cache).vectors
         ranker.with_items(new, text, known).save(target)
     pl.concat([known, new.select(known.columns)]).write_parquet(target / ITEMS)
     return len(new)

@@ -12,7 +12,7 @@ from ..arrays import Ints
 from ..data.catalog import ATTRIBUTE
 from ..data.feedback import Feedback, reconcile, to_rows
 from ..data.histories import Events, Queries
-from ..data.ingest import CONTEXT
+from ..data.settings import CONTEXT
 from ..data.times import local_hours
 from ..data.vocabulary import Vocabulary, encode_columns
 from .bundle import HISTORIES, ITEMS, Manifest

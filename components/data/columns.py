@@ -1,34 +1,47 @@
-"""Choosing columns by their usual names."""
+"""Choosing columns by their usual names, and by what they hold."""
 
-import re
 from collections.abc import Sequence
 
 import polars as pl
 
 from ..errors import ChronoRecError
-from .tables import Table
+from .catalog import read_text
+from .reading.limits import MAX_VALUE_BYTES
+from .reading.table import Table, plain_name
 
-_USUAL_NAMES = {
-    "user": ("userid", "user", "uid", "customerid", "visitorid", "reviewerid", "memberid"),
-    "item": ("itemid", "item", "productid", "movieid", "videoid", "articleid", "sku", "asin"),
-    "time": ("timestamp", "timems", "eventtime", "datetime", "ts", "unixreviewtime", "createdat"),
-    "label": ("label", "click", "clicked", "isclick"),
+# A later group counts only where no name of an earlier one is present.
+_USUAL_NAMES: dict[str, list[tuple[str, ...]]] = {
+    "user": [
+        ("userid", "user", "uid", "customerid", "visitorid", "reviewerid", "memberid"),
+        ("customer", "clientid", "accountid", "distinctid", "userpseudoid"),
+    ],
+    "item": [
+        ("parentasin",),
+        ("itemid", "item", "productid", "movieid", "videoid", "articleid", "sku", "asin"),
+        ("stockcode", "productcode", "product", "trackid", "contentid", "businessid"),
+    ],
+    "time": [
+        ("timestamp", "timems", "eventtime", "datetime", "ts", "unixreviewtime", "createdat"),
+        ("time", "date"),
+        ("eventtimestamp", "invoicedate", "orderdate", "eventdate", "purchasedate", "stime"),
+    ],
+    "label": [("label", "click", "clicked", "isclick")],
+    "quantity": [("quantity", "qty")],
+    "vector": [("vector", "embedding", "embeddings", "emb", "itememb", "itemvector")],
+    "session": [("sessionid", "session", "invoiceno", "invoice", "orderid", "basketid", "cartid")],
+    "rating": [("rating", "overall", "stars")],
+    "event type": [("eventtype", "event", "action", "behavior", "behaviortype", "eventname")],
 }
-# These count only where no name above is present.
-_VAGUE_NAMES = {"time": ("time", "date")}
-_TEXT_NAMES = ("title", "name", "productname", "itemname", "text", "description")
+_TEXT_NAMES = ("title", "name", "productname", "itemname", "movietitle", "text", "description")
+_AGREEMENT = 0.9
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
-def _named(table: Table, names: Sequence[str]) -> list[str]:
-    return [column for column in table.rows.columns if _plain(column) in names]
+def columns_for(names: Sequence[str], role: str) -> list[str]:
+    return next(filter(None, (_named(names, group) for group in _USUAL_NAMES[role])), [])
 
 
 def find_column(table: Table, role: str) -> str | None:
-    found = _named(table, _USUAL_NAMES[role]) or _named(table, _VAGUE_NAMES.get(role, ()))
+    found = columns_for(table.rows.columns, role)
     if len(found) > 1:
         raise ChronoRecError(
             f"In {table.path}, the {role} column could be {' or '.join(found)}. "
@@ -41,37 +54,68 @@ def require_column(table: Table, role: str) -> str:
     found = find_column(table, role)
     if found is None:
         raise ChronoRecError(
-            f"No {role} column was recognised in {table.path}. Its columns are "
-            f"{', '.join(table.rows.columns)[:400]}. Name one with --{role}-col."
+            f"No {role} column was recognised in {table.path}. Its columns are {table.listed()}. "
+            f"Name one with --{role}-col, or, if the file has no header, all with --header."
         )
     return found
 
 
 def catalog_id_column(catalog: Table, item_col: str) -> str:
-    for names in ([_plain(item_col)], _USUAL_NAMES["item"], ["id"]):
-        if found := _named(catalog, names):
+    for names in ([plain_name(item_col)], *_USUAL_NAMES["item"], ["id"]):
+        if found := _named(catalog.rows.columns, names):
             return found[0]
     raise ChronoRecError(
         f"No item id column was recognised in {catalog.path}. Its columns are "
-        f"{', '.join(catalog.rows.columns)[:400]}. Name one with --catalog-id-col."
+        f"{catalog.listed()}. Name one with --catalog-id-col."
     )
 
 
-def describe_catalog(catalog: Table, id_col: str) -> tuple[list[str], list[str]]:
+def describe_catalog(catalog: Table, *taken: str) -> tuple[list[str], list[str]]:
     """The text columns, title first, and the attribute columns. A column can be both."""
     text, attributes = [], []
-    for column in catalog.rows.drop(id_col):
-        if column.dtype.is_nested() or column.dtype == pl.Binary or column.dtype.is_temporal():
+    for column in catalog.rows:
+        is_list = column.dtype == pl.List(pl.String)
+        is_plain = not (column.dtype.is_nested() or column.dtype == pl.Binary)
+        if column.name in taken or column.dtype.is_temporal() or not (is_plain or is_list):
             continue
-        values = column.cast(pl.String).drop_nulls()
-        if values.is_empty() or values.str.contains(r"^https?://").all():
+        values = read_text(catalog, column.name).drop_nulls()
+        if values.is_empty() or _share(values.str.contains(r"^(https?://|\{|<)")) > 0.9:
             continue
         words = values.str.count_matches(r"\p{L}{2,}").sum() / len(values)
-        is_text = _plain(column.name) in _TEXT_NAMES or words >= 2
-        is_number = values.cast(pl.Float64, strict=False).null_count() == 0
-        if is_text:
+        if plain_name(column.name) in _TEXT_NAMES or words >= 2:
             text.append(column.name)
-        if values.n_unique() > 1 and (is_number or values.n_unique() <= len(values) / 2):
+        is_number = values.cast(pl.Float64, strict=False).null_count() == 0
+        fits = is_plain and (column.cast(pl.String).str.len_bytes() <= MAX_VALUE_BYTES).all()
+        if fits and values.n_unique() > 1 and (is_number or values.n_unique() <= len(values) / 2):
             attributes.append(column.name)
     place = {name: rank for rank, name in enumerate(_TEXT_NAMES)}
-    return sorted(text, key=lambda name: place.get(_plain(name), len(place))), attributes
+    return sorted(text, key=lambda name: place.get(plain_name(name), len(place))), attributes
+
+
+def item_columns(events: Table, item_col: str, taken: Sequence[str]) -> Table:
+    """One row an item, with those of the events' other columns that go with the item.
+
+    Such a column nearly always has the same value on two rows of one item, and seldom otherwise.
+    """
+    item = events.column(item_col, "the item column")
+    order = item.arg_sort()
+    is_pair, kept = item[order] == item[order].shift(), [item]
+    for column in events.rows:
+        if column.name not in (item.name, *taken) and not column.dtype.is_nested():
+            agreement = _share((column[order] == column[order].shift()).filter(is_pair))
+            chance = _share(column == column.shuffle(seed=0))
+            if agreement >= _AGREEMENT + (1 - _AGREEMENT) * chance and chance < 1:
+                kept.append(column)
+    return Table(events.path, pl.DataFrame(kept).filter(item.is_first_distinct()))
+
+
+def has_item_text(items: Table) -> bool:
+    return bool(_named(items.rows.columns, _TEXT_NAMES))
+
+
+def _named(columns: Sequence[str], names: Sequence[str]) -> list[str]:
+    return [column for column in columns if plain_name(column) in names]
+
+
+def _share(truths: pl.Series) -> float:
+    return float(truths.sum()) / max(1, truths.count())

@@ -1,18 +1,18 @@
 """Ids and category values are exact text."""
 
 import hashlib
-import zlib
 from collections.abc import Collection
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from .tables import Table
+from .reading.limits import MAX_VALUE_BYTES
+from .reading.table import Table
 
 WHOLE_NUMBER = r"^(-?\d+)\.0+$"
 # How databases, R, pandas and spreadsheets write a missing id. Guests must not become one user.
 MISSING = ["NULL", "null", "\\N", "NA", "N/A", "#N/A", "NaN", "nan", "None", "<NA>"]
+GUEST = "guest:"
+"""Before a session's id, it makes the user of a history without one."""
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -20,7 +20,17 @@ def as_text(values: pl.Series) -> pl.Series:
     text = values.cast(pl.String)
     if values.dtype.is_integer():
         return text
-    return text.str.strip_chars().str.replace(WHOLE_NUMBER, "${1}").replace("", None)
+    text = text.str.strip_chars().replace("", None)
+    return (
+        text.str.replace(WHOLE_NUMBER, "${1}")
+        if text.str.contains(".0", literal=True).any()
+        else text
+    )
+
+
+def without_missing(text: pl.Series) -> pl.Series:
+    missing = text.is_in(MISSING)
+    return text.set(missing.fill_null(False), None) if missing.any() else text
 
 
 def as_category(values: pl.Series) -> pl.Series:
@@ -32,12 +42,25 @@ def as_category(values: pl.Series) -> pl.Series:
 def read_ids(table: Table, column: str, setting: str) -> pl.Series:
     values = table.column(column, setting)
     text = as_text(values)
+    if values.dtype.is_integer():
+        return text
     if values.dtype.is_float():
         rounded = values.abs() >= 2.0 ** (53 if values.dtype == pl.Float64 else 24)
     else:
-        rounded = text.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$")
+        rounded = text.str.contains(r"^\d([.,]\d+[eE]\+\d+|\.\d+e\d\d|[eE]\+\d+)$")
     table.refuse_where(rounded, column, "is an id that lost digits. Export the ids as text.")
-    return text.set(text.is_in(MISSING).fill_null(False), None)
+    refuse_longer(table, column, text, MAX_VALUE_BYTES)
+    return without_missing(text)
+
+
+def read_categories(table: Table, column: str, setting: str) -> pl.Series:
+    text = as_category(table.column(column, setting))
+    refuse_longer(table, column, text, MAX_VALUE_BYTES)
+    return text
+
+
+def refuse_longer(table: Table, column: str, text: pl.Series, most: int) -> None:
+    table.refuse_where(text.str.len_bytes() > most, column, f"is longer than {most:,} bytes.")
 
 
 def user_digest(user_id: str) -> str:
@@ -46,15 +69,10 @@ def user_digest(user_id: str) -> str:
 
 
 def without_users(table: pl.DataFrame, digests: Collection[str]) -> pl.DataFrame:
-    if not digests:
-        return table
-    ids = table["user_id"].drop_nulls().unique()
+    return table.filter(~is_forgotten(table["user_id"], digests))
+
+
+def is_forgotten(user_ids: pl.Series, digests: Collection[str]) -> pl.Series:
+    ids = user_ids.drop_nulls().unique() if digests else ()
     gone = pl.Series([one for one in ids if user_digest(one) in digests], dtype=pl.String)
-    return table.filter(~pl.col("user_id").is_in(gone.implode()).fill_null(False))
-
-
-def stable_hashes(ids: pl.Series) -> NDArray[np.uint64]:
-    """A hash of each id that is the same on every machine and in every library version."""
-    distinct = ids.unique()
-    hashes = pl.Series([zlib.crc32(text.encode()) for text in distinct], dtype=pl.UInt64)
-    return ids.replace_strict(distinct, hashes).to_numpy()
+    return user_ids.is_in(gone.implode()).fill_null(False)

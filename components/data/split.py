@@ -1,7 +1,9 @@
 """Two global cutoffs make the training, validation and test windows."""
 
+import numpy as np
 import polars as pl
 
+from ..arrays import Ints
 from ..errors import ChronoRecError
 from .dataset import Dataset, DatasetInfo
 from .settings import DataSettings, SplitSettings
@@ -36,14 +38,26 @@ def split_global_time(
 
     # Items outside the catalogue come last, in order of arrival. The items known at any time
     # are then a prefix, and later events never renumber them.
-    arrivals = events.select("item_id").unique(keep="first", maintain_order=True)
-    arrivals = arrivals.join(catalog, on="item_id", how="anti", maintain_order="left")
-    items = pl.concat(
-        [catalog.with_columns(listed=True), arrivals.with_columns(listed=False)], how="diagonal"
-    )
-    index = pl.col("item_id").replace_strict(items["item_id"], range(len(items)))
-    events = events.with_columns(item=index.cast(pl.Int64)).drop("item_id")
-    return Dataset(events.sort("user_id", maintain_order=True), items, info)
+    first_row = events.select(pl.int_range(pl.len()).first().over("item_id")).to_series().to_numpy()
+    arrival_rows = np.flatnonzero(first_row == np.arange(len(events)))
+    numbered = catalog.select("item_id").with_row_index("item")
+    arrivals = events[arrival_rows, ["item_id"]]
+    arrivals = arrivals.join(numbered, on="item_id", how="left", maintain_order="left")
+    is_new = pl.col("item").is_null()
+    numbers = arrivals.select(pl.col("item").fill_null(len(catalog) + is_new.cum_sum() - 1))
+    item_at_row = np.zeros(len(events), dtype=np.int64)
+    item_at_row[arrival_rows] = numbers.to_series()
+    unlisted = arrivals.filter(is_new).select("item_id", listed=False)
+    items = pl.concat([catalog.with_columns(listed=True), unlisted], how="diagonal")
+    table = events.drop("item_id").with_columns(item=item_at_row[first_row])
+    return Dataset(table[_by_user(events["user_id"])], items, info)
+
+
+def _by_user(user_ids: pl.Series) -> Ints:
+    """A stable order. Sorting the users' numbers is several times quicker than sorting text."""
+    users = user_ids.unique().sort()
+    numbers = np.arange(len(users), dtype=np.min_scalar_type(len(users)))
+    return np.argsort(user_ids.replace_strict(users, numbers).to_numpy(), kind="stable")
 
 
 def _newest_share_starts(times: pl.Series, share: float) -> int:
@@ -62,9 +76,10 @@ def _pinned(text: str | None, setting: str, timezone: str) -> int | None:
 def _require_enough(events: pl.DataFrame, info: DatasetInfo) -> None:
     if info.validation_start > info.test_start:
         raise ChronoRecError("split.validation_start must come before split.test_start.")
-    if events.filter(pl.col("time") < info.validation_start)["item_id"].n_unique() == 1:
+    items = events["item_id"].filter(events["time"] < info.validation_start)
+    if len(items) and (items == items[0]).all():
         raise ChronoRecError("The training window has a single item. Check the item column.")
-    positives = events.filter(pl.col("label") == 1)
+    positives = events.select("user_id", "time").filter(events["label"] == 1)
     targets = positives.filter(~pl.col("user_id").is_first_distinct())["time"]
     before_validation = int((targets < info.validation_start).sum())
     before_test = int((targets < info.test_start).sum())

@@ -1,12 +1,14 @@
 """Times are int64 microseconds since 1970, in UTC."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from ..arrays import Ints
+from .dates import as_iso
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -20,29 +22,44 @@ DAY = 24 * HOUR
 # Between 1973 and 2100 a Unix time's size tells its unit, and 20240131 is not mistaken for one.
 EARLIEST_SECONDS, LATEST_SECONDS = 10**8, 4_102_444_800
 
+# 202401310930 is a date and a time, and not the milliseconds of a day in 1976.
+_COMPACT_MINUTES = 1990 * 10**8, 2100 * 10**8
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCKS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M")
 
 
-def parse_times(values: pl.Series, timezone: str, time_format: str | None = None) -> pl.Series:
+def parse_times(
+    values: pl.Series, timezone: str, time_format: str | None = None, day_first: bool | None = None
+) -> pl.Series:
     """Microseconds for each value, and null for each that is not a time."""
     if values.dtype.is_temporal() and values.dtype.base_type() in (pl.Date, pl.Datetime):
         return _localize(values, timezone)
-    if values.dtype.is_integer() and not time_format:
-        return _from_unix(values.cast(pl.Int64, strict=False), 0)
+    if not time_format and (values.dtype.is_integer() or values.dtype == pl.String):
+        unix = _from_unix(values.cast(pl.Int64, strict=False), 0)
+        if unix.null_count() == values.null_count():
+            return unix
     text = values.cast(pl.String).str.strip_chars()
     if time_format == "%s":
         return (text.cast(pl.Float64, strict=False) * SECOND).round().cast(pl.Int64, strict=False)
     if time_format:
         parsed = text.str.to_datetime(time_format, time_unit="us", strict=False)
         return _localize(parsed, timezone)
-    digits = text.str.extract_groups(r"^(\d+)(\.\d+)?$").struct.unnest()
-    unix = _from_unix(
-        digits["1"].cast(pl.Int64, strict=False), digits["2"].cast(pl.Float64).fill_null(0)
-    )
-    if unix.null_count() == text.null_count():
-        return unix
-    return unix.fill_null(_from_iso(text, timezone))
+    times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
+    readers: list[Callable[[pl.Series], pl.Series]] = [
+        lambda rest: _from_iso(rest, timezone),
+        _from_decimal,
+        lambda rest: _from_iso(as_iso(rest, day_first), timezone),
+    ]
+    for read in readers:
+        if len(unread := (times.is_null() & text.is_not_null()).arg_true()):
+            times = times.scatter(unread, read(text[unread]))
+    return times
+
+
+def _from_decimal(text: pl.Series) -> pl.Series:
+    digits = text.str.extract_groups(r"^(\d+)(?:[.,](\d+))?$").struct.unnest()
+    fraction = ("0." + digits["2"]).cast(pl.Float64).fill_null(0)
+    return _from_unix(digits["1"].cast(pl.Int64, strict=False), fraction)
 
 
 def _from_unix(whole: pl.Series, fraction: pl.Series | float) -> pl.Series:
@@ -53,26 +70,26 @@ def _from_unix(whole: pl.Series, fraction: pl.Series | float) -> pl.Series:
         10**6: value,
         10**9: value // 1000,
     }
+    least, most = cast(int, whole.min() or 0), cast(int, whole.max() or 0)
     in_each_unit = [
         pl.when(value.is_between(EARLIEST_SECONDS * unit, LATEST_SECONDS * unit)).then(micros)
         for unit, micros in as_micros.items()
+        if unit == 1 or (least <= LATEST_SECONDS * unit and most >= EARLIEST_SECONDS * unit)
     ]
-    return pl.select(pl.coalesce(in_each_unit)).to_series()
+    is_date = value.is_between(*_COMPACT_MINUTES)
+    return pl.select(pl.when(~is_date).then(pl.coalesce(in_each_unit))).to_series()
 
 
 def _from_iso(text: pl.Series, timezone: str) -> pl.Series:
-    plain = (
-        text.str.replace(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(T|\b)", "${1}-${2}-${3} ")
-        .str.replace(r"\s*(Z|UTC)$", "+00:00")
-        .str.strip_chars()
-    )
     # Without this, 01-02-24 would be read as a day in the year 1.
-    plain = plain.set(~plain.str.contains(r"^\d{4}-").fill_null(False), None)
-    readings = [
-        _localize(plain.str.to_datetime(pattern, time_unit="us", strict=False), timezone)
-        for pattern in (*_CLOCKS, *(f"{clock}%#z" for clock in _CLOCKS), "%Y-%m-%d")
-    ]
-    return pl.select(pl.coalesce(readings)).to_series()
+    text = text.set(~text.str.contains(r"^(19|2\d)\d\d-").fill_null(False), None)
+    text = text.str.replace("T", " ", literal=True)
+    times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
+    for pattern in (*_CLOCKS, *(f"{clock}%#z" for clock in _CLOCKS), "%Y-%m-%d"):
+        if len(unread := (times.is_null() & text.is_not_null()).arg_true()):
+            parsed = text[unread].str.to_datetime(pattern, time_unit="us", strict=False)
+            times = times.scatter(unread, _localize(parsed, timezone))
+    return times
 
 
 def _localize(times: pl.Series, timezone: str) -> pl.Series:

@@ -65,7 +65,9 @@ class RankerNetwork(nn.Module):
         n_inputs += ("overlap" in uses) * _OVERLAP_FEATURES * (len(schema.attributes) + 2)
         n_inputs += self.surprises.n_features if self.surprises else 0
         widths = [n_inputs, *settings.tower]
-        layers = [(nn.Linear(*pair), nn.ReLU()) for pair in pairwise(widths)]
+        layers = [
+            (nn.Linear(*pair), nn.LeakyReLU(settings.tower_leak)) for pair in pairwise(widths)
+        ]
         score = nn.Linear(widths[-1], 1)
         nn.init.constant_(score.bias, start.logit)
         self.tower = nn.Sequential(*(part for pair in layers for part in pair), score)

@@ -8,7 +8,7 @@ import polars as pl
 from ..arrays import Floats, Ints
 from ..data.catalog import ATTRIBUTE
 from ..data.dataset import Dataset
-from ..data.ingest import CONTEXT
+from ..data.settings import CONTEXT
 from ..data.trend import fit_half_life
 from ..data.vocabulary import Vocabulary, encode_columns, fit_vocabularies
 from ..settings import Settings

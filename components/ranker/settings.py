@@ -41,6 +41,8 @@ class RankerSettings(TrainingSettings):
     """The newest events that the ranker reads."""
     tower: list[int] = [64, 32]
     """Widths of the hidden layers that turn a history and a candidate into a score."""
+    tower_leak: float = Field(default=0, ge=0, lt=1)
+    """The slope of its ReLUs below 0. Without one, every unit of a narrow tower can die."""
     gate_projection: bool = True
     """A learned layer feeds the 16 inputs of DTE's gate. Otherwise dimensions are averaged."""
     item_dropout: float = Field(default=0.2, ge=0, le=1)
@@ -80,6 +82,7 @@ def completed(stored: dict[str, Any]) -> dict[str, Any]:
         "without": [],
         "features": ["attributes", "clock", "context", "labels", "overlap"],
         "blocks": 1,
+        "tower_leak": 0,
         "gate_projection": True,
         "rare_below": 0,
         "dropout": 0,

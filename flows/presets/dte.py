@@ -8,6 +8,7 @@ from ...components.ranker.settings import Part
 _PURE: dict[str, Any] = {
     "features": [],
     "tower": [16, 8],
+    "tower_leak": 0.1,
     "gate_projection": False,
     "item_dropout": 0,
     "rare_below": 0,

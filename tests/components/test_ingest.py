@@ -5,8 +5,8 @@ import pytest
 from chronorec.components.answering.request import Request
 from chronorec.components.data.columns import describe_catalog, find_column
 from chronorec.components.data.ingest import ingest
+from chronorec.components.data.reading.table import Table
 from chronorec.components.data.settings import DataSettings
-from chronorec.components.data.tables import Table
 from support import COLUMNS
 
 from chronorec import ChronoRecError
@@ -77,15 +77,15 @@ def test_rows_that_are_left_out_are_counted(read):
     [
         (
             CLEAN + "u,a,03/04/2024,1\n",
-            r"data row 4, column 'timestamp': '03/04/2024'.*time-format",
+            r"events.csv, line 5, column 'timestamp': '03/04/2024'.*--day-first",
         ),
-        (CLEAN + "u,a,1700000000,5\n", r"data row 4, column 'label': '5' is not a label"),
+        (CLEAN + "u,a,1700000000,5\n", r"line 5, column 'label': '5' is not a label"),
         (CLEAN + "1.23457E+18,a,1700000000,1\n", "lost digits"),
         (CLEAN.replace("user_id", "who"), "no column 'user_id'. Its columns are who, item_id"),
         (CLEAN.encode("latin-1"), "--encoding"),
         (CLEAN.replace(",0\n", ",1\n"), "Every label"),
         (CLEAN + "u,a,b,1700000000,1\n" + "u,c,1700000001,1\n", "cannot be read"),
-        (CLEAN * 2 + CLEAN.replace("\n", ",more\n"), "line 9 has more cells"),
+        (CLEAN * 2 + CLEAN.replace("\n", ",more\n"), "line 9 cannot be read: it has more"),
         (HEADER, "no data rows"),
         ("", "no data rows"),
     ],
@@ -120,7 +120,7 @@ def test_a_catalogue_must_match_and_not_contradict_itself(read):
     same_twice = read(CLEAN, catalog='item_id,title\né,"Tea, ""green"""\né,"Tea, ""green"""\n')
     assert same_twice.catalog["text"].to_list() == ['Tea, "green"']
     assert same_twice.summary()["items_not_in_catalog"] == 2
-    with pytest.raises(ChronoRecError, match=r"data row 2.*twice"):
+    with pytest.raises(ChronoRecError, match=r"line 3.*twice"):
         read(CLEAN, catalog="item_id,title\né,Tea\né,Coffee\n")
     with pytest.raises(ChronoRecError, match="share no item id"):
         read(CLEAN, catalog="item_id,title\nother,Tea\n")

@@ -40,7 +40,7 @@ def test_a_date_is_local_midnight(value):
 
 @pytest.mark.parametrize(
     "value",
-    ["01/02/2024", "01-02-24", "20240301", 20240301, 45352.5, "1.7093E+12", "2024-02-30", -5, "x"],
+    ["01/02/2024", "01-02-24", "20241301", 45352.5, "1.7093E+12", "2024-02-30", -5, "x"],
 )
 def test_a_doubtful_time_is_not_guessed(value):
     assert parse_times(pl.Series([value]), "UTC")[0] is None

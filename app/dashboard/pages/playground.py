@@ -8,7 +8,7 @@ import streamlit as st
 from ....components.answering.predictor import Predictor
 from ....components.answering.ranking import RankerPredictor
 from ....components.answering.request import Answer
-from ....components.data.ingest import CONTEXT
+from ....components.data.settings import CONTEXT
 from ....components.data.times import SECOND, describe_duration
 from ....components.insight.stored_log import popular_items, recent_users
 from ....components.kinds import Kind

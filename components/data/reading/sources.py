@@ -4,9 +4,15 @@ import glob
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import PassingError
+from ...errors import PassingError
 
-_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".csv.gz", ".tsv.gz")
+PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
+_IN_A_FOLDER = (".csv", ".tsv", ".inter", *PARQUET, *JSON)
+
+
+def kind_of(path: Path) -> str:
+    """Its suffix, or the one before .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def event_files(names: Iterable[str | Path], base: Path = Path()) -> list[Path]:
@@ -18,14 +24,18 @@ def event_files(names: Iterable[str | Path], base: Path = Path()) -> list[Path]:
             found = [path]
         elif path.is_dir():
             # Tools write under a name that starts with a dot or an underscore until they are done.
-            visible = (file for file in path.iterdir() if not file.name.startswith((".", "_")))
-            found = [file for file in visible if file.name.lower().endswith(_SUFFIXES)]
+            found = [
+                file
+                for file in path.rglob("*")
+                if kind_of(file) in _IN_A_FOLDER
+                and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
+            ]
         else:
             found = [base / match for match in glob.glob(str(name), root_dir=base, recursive=True)]  # noqa: PTH207
         if not (found := sorted(filter(Path.is_file, found))):
             raise PassingError(
-                f"{path} is not a file, nor a folder or pattern with CSV or Parquet files. "
-                "Put it back, or change its path."
+                f"{path} is not a file, nor a folder or pattern with CSV, Parquet or JSON Lines "
+                "files. Put it back, or change its path."
             )
         files += found
     return list(dict.fromkeys(files))

@@ -1,0 +1,125 @@
+"""The commands that read a user's data."""
+
+import inspect as introspection
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from ..components.errors import ChronoRecError
+from .options import Json
+
+app = typer.Typer()
+data = typer.Typer(no_args_is_help=True, help="Public data sets.")
+
+Column = Annotated[str | None, Option(metavar="COLUMN", help="Default: found by its name.")]
+Columns = Annotated[str | None, Option(metavar="A,B", help="Of the catalogue. Default: found.")]
+_LISTS = {"context_cols", "text_cols", "attribute_cols", "positive_values", "header"}
+
+
+def _text(metavar: str, about: str) -> Any:
+    return Option(None, metavar=metavar, help=about)
+
+
+def _reading_options(
+    items: Annotated[Path | None, Option(help="The catalogue: one row an item.")] = None,
+    database: str | None = _text("URL", "A SQLAlchemy URL. Write a secret as '${NAME}'."),
+    query: str | None = _text("SQL", "Selects the events from --database."),
+    items_query: str | None = _text("SQL", "Selects the catalogue from --database."),
+    user_col: Column = None,
+    item_col: Column = None,
+    time_col: Column = None,
+    label_col: Column = None,
+    no_label: Annotated[bool, Option("--no-label", help="Every event is a positive.")] = False,
+    positive_from: float | None = _text("RATING", "The least rating that is a positive."),
+    positive_values: str | None = _text("A,B", "The event types that are positives."),
+    context_cols: str | None = _text("A,B", "Event columns that are known before the click."),
+    quantity_col: Column = None,
+    session_col: str | None = _text("COLUMN", "Makes histories of the rows without a user."),
+    filters: Annotated[
+        list[str] | None, Option("--filter", metavar="'PRICE > 0'", help="May be repeated.")
+    ] = None,
+    catalog_id_col: Column = None,
+    text_cols: Columns = None,
+    attribute_cols: Columns = None,
+    vector_col: Column = None,
+    timezone: str | None = _text("ZONE", "Such as Asia/Shanghai. Default: UTC."),
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="In dates such as 01/02/2024.")
+    ] = None,
+    time_format: str | None = _text("PATTERN", "For strftime, if the times are not recognised."),
+    header: str | None = _text("A,B", "The columns of CSV event files that have no header."),
+    encoding: Annotated[
+        Literal["utf-8", "utf-16", "latin-1"] | None, Option(help="Of CSV files.")
+    ] = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def _with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """They take the place of the command's **options."""
+    own, shared = (introspection.signature(one).parameters for one in (command, _reading_options))
+    parameters = [*list(own.values())[:-1], *shared.values()]
+    vars(command)["__signature__"] = introspection.Signature(parameters)
+    command.__annotations__ |= _reading_options.__annotations__
+    return command
+
+
+def _as_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """An option that is not given is left to be found. A column named "" is none."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & _LISTS:
+        given[name] = [part.strip() for part in given[name].split(",") if part.strip()]
+    given |= {name: None for name, value in given.items() if value == "" and name.endswith("_col")}
+    if given.pop("no_label") and given.setdefault("label_col", None):
+        raise ChronoRecError("Give --label-col or --no-label, not both.")
+    return given
+
+
+@app.command()
+@_with_reading_options
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    events: Annotated[
+        list[str] | None,
+        Option(metavar="PATH...", help="CSV, Parquet or JSON Lines files, folders or patterns."),
+    ] = None,
+    more_events: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    ledger_url: str | None = _text("URL", "PostgreSQL. Default: a SQLite file."),
+    mlflow_url: str | None = _text("URL", "An MLflow server. Default: local files."),
+    mlflow_prefix: str | None = _text("TEXT", "For the models' names on it."),
+    **options: Any,
+) -> None:
+    """Check an event log, and make a workspace for it."""
+    from ..app.terminal import reading
+
+    stores = {"ledger_url": ledger_url, "mlflow_url": mlflow_url, "mlflow_prefix": mlflow_prefix}
+    sources = [*events, *(more_events or [])] if events else None
+    reading.init(folder, sources, _as_settings(options | stores))
+
+
+@app.command()
+@_with_reading_options
+def inspect(
+    events: Annotated[list[str] | None, Argument(metavar="PATH...")] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Show what would be read from an event log, and what is wrong with it."""
+    from ..app.terminal import reading
+
+    reading.inspect(events or None, _as_settings(options), as_json)
+
+
+@data.command()
+def get(
+    name: Annotated[str, Argument(help="Such as movielens-1m or amazon-2018-Office_Products.")],
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="Default: NAME.")] = None,
+    mirror: str | None = _text("URL", "Takes the place of the publisher's host."),
+) -> None:
+    """Show a data set's terms, and download it from its publisher."""
+    from ..app.terminal import reading
+
+    reading.get_data(name, folder, mirror)

@@ -1,0 +1,80 @@
+"""What a person should know about a log before training on it."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+from pydantic import BaseModel
+
+from .columns import columns_for
+from .ingest import Ingested
+from .settings import DataSettings
+from .times import DAY, HOUR, now_micros, to_iso
+
+_NOTABLE_SHARE = 0.05
+
+
+class Finding(BaseModel):
+    kind: str
+    count: int
+    text: str
+
+
+def findings_on(log: Ingested, settings: DataSettings, columns: Sequence[str]) -> list[Finding]:
+    found = (*_on_times(log.events), *_on_ids(log.events), *_on_columns(log, settings, columns))
+    return [Finding(kind=kind, count=count, text=text) for kind, count, text in found if count]
+
+
+def _on_times(events: pl.DataFrame) -> Iterator[tuple[str, int, str]]:
+    times = events["time"]
+    together = len(events) - events.select("user_id", "time").hash_rows().n_unique()
+    if together >= _NOTABLE_SHARE * len(events):
+        dated = " The times are whole days." * bool((times % DAY == times[0] % DAY).all())
+        yield (
+            "baskets",
+            together,
+            f"{together / len(events):.0%} of events share their user and time with an earlier "
+            f"one, as in a basket or a page.{dated} Their order in the file is not trusted, unless "
+            "tie_order is file.",
+        )
+    ahead = int((times > now_micros() + HOUR).sum())
+    newest = f"The newest is at {to_iso(times[-1])}."
+    yield "future", ahead, f"{ahead:,} events are in the future, which stops a run. {newest}"
+
+
+def _on_ids(events: pl.DataFrame) -> Iterator[tuple[str, int, str]]:
+    for role in ("user", "item"):
+        ids = events.select(id=pl.col(f"{role}_id").unique())
+        alike = ids.filter(pl.col("id").str.to_lowercase().is_duplicated())
+        groups = alike.group_by(key=pl.col("id").str.to_lowercase()).agg(pl.col("id").sort())
+        such_as = "; ".join(" and ".join(group) for group in groups.sort("key")["id"].head(3))
+        yield (
+            f"{role} ids in two cases",
+            len(groups),
+            f"{len(groups):,} {role} ids occur in more than one letter case, such as {such_as}. "
+            f"Each spelling counts as its own {role}.",
+        )
+
+
+def _on_columns(
+    log: Ingested, settings: DataSettings, columns: Sequence[str]
+) -> Iterator[tuple[str, int, str]]:
+    returns = log.left_out.get("return", 0)
+    yield (
+        "negative quantities",
+        returns,
+        f"{returns:,} rows have a negative {settings.quantity_col}. They are returns, and are "
+        "left out.",
+    )
+    if not settings.session_col and (sessions := columns_for(columns, "session")):
+        guests = log.left_out.get("no user", 0)
+        keeps = f"--session-col {sessions[0]} would keep them as anonymous histories."
+        yield "guests", guests, f"{guests:,} rows have no user. {keeps}"
+    if not settings.label_col:
+        for role, option in (("rating", "from 4"), ("event type", "values A,B")):
+            for column in columns_for(columns, role)[:1]:
+                yield (
+                    "no label",
+                    len(log.events),
+                    f"Every event is a positive, whatever its {column}. To make labels of that, "
+                    f"pass --label-col {column} --positive-{option}.",
+                )

@@ -1,0 +1,59 @@
+"""Choosing a file's reader by its name."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from ...errors import ChronoRecError
+from .csv_files import read_csv
+from .json_files import read_json
+from .limits import check_gzip, is_gzip, require_room
+from .sources import JSON, PARQUET, kind_of
+from .table import EmptyFileError, Reading, Table
+
+_ADVICE = {
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
+    **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), "Save it as CSV."),
+    **dict.fromkeys((".db", ".sqlite"), "Read it with --database sqlite:///FILE and --query."),
+}
+
+
+def read_table(path: Path, reading: Reading) -> Table:
+    if not path.is_file():
+        raise ChronoRecError(f"{path} is not a file. Give a CSV, Parquet or JSON Lines file.")
+    if advice := _ADVICE.get(kind := kind_of(path)):
+        raise ChronoRecError(f"{path} is not a CSV, Parquet or JSON Lines file. {advice}")
+    is_empty = not path.stat().st_size
+    if is_gzip(path) and not is_empty:
+        is_empty = not check_gzip(path, whole=reading.rows is None)
+    if not is_empty:
+        read = _read_parquet if kind in PARQUET else read_json if kind in JSON else read_csv
+        if not (table := read(path, reading)).rows.is_empty():
+            return table
+    raise EmptyFileError(f"{path} has no data rows.")
+
+
+def read_tables(paths: Sequence[Path], reading: Reading) -> Iterator[Table]:
+    """Those that have rows. The export of a closed day has none, and only all being so is wrong."""
+    empty = []
+    for path in paths:
+        try:
+            yield read_table(path, reading)
+        except EmptyFileError as error:
+            empty.append(error)
+    if len(empty) == len(paths):
+        raise empty[0]
+
+
+def _read_parquet(path: Path, reading: Reading) -> Table:
+    try:
+        file = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        names = file.collect_schema().names()
+        chosen = reading.chosen(names)
+        if reading.rows is None:
+            require_room(path, file.select(pl.len()).collect().item(), len(chosen))
+        rows = pl.read_parquet(path, columns=chosen, n_rows=reading.rows, glob=False)
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise ChronoRecError(f"{path} cannot be read: {str(error).splitlines()[0]}") from None
+    return Table(path, rows, names)

@@ -1,0 +1,123 @@
+"""`inspect`, and the reading of a user's sources that `init` shares with it."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from pydantic import BaseModel
+
+from ..components.data.choosing import choose_settings
+from ..components.data.event_rows import Example
+from ..components.data.findings import Finding, findings_on
+from ..components.data.ingest import Ingested, ingest
+from ..components.data.settings import DatabaseSettings, DataSettings
+from ..components.data.split import split_global_time
+from ..components.errors import ChronoRecError
+from . import snapshots
+from .params import Params, read_yaml, validate_params
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    Source: TypeAlias = str | PathLike[str] | pl.DataFrame | pl.LazyFrame | pd.DataFrame
+
+
+class Inspection(BaseModel):
+    events: int
+    users: int
+    items: int
+    first_time: str
+    last_time: str
+    items_not_in_catalog: int
+    left_out: dict[str, int]
+    examples: dict[str, list[Example]]
+    settings: DataSettings
+    findings: list[Finding]
+
+
+class Read(NamedTuple):
+    params: Params
+    log: Ingested
+    columns: list[str]
+
+    def split(self) -> None:
+        """Raises if there is too little data."""
+        split_global_time(self.log.events, self.log.catalog, self.params.data, self.params.split)
+
+    def inspection(self, *problems: Finding) -> Inspection:
+        data = self.params.data
+        findings = [*problems, *findings_on(self.log, data, self.columns)]
+        more = {"examples": self.log.examples, "settings": data, "findings": findings}
+        return Inspection.model_validate(self.log.summary() | more)
+
+
+def inspect(
+    events: "Source | Sequence[Source] | None" = None, items: "Source | None" = None, **data: Any
+) -> Inspection:
+    """What `init` would read with the same arguments, and what is wrong with it."""
+    with TemporaryDirectory() as scratch:
+        read = read_sources(Path(scratch).resolve(), events, items, data)
+    try:
+        read.split()
+    except ChronoRecError as error:
+        count = len(read.log.events)
+        return read.inspection(Finding(kind="cannot train", count=count, text=str(error)))
+    return read.inspection()
+
+
+def read_sources(
+    root: Path,
+    events: "Source | Sequence[Source] | None",
+    items: "Source | None",
+    data: dict[str, Any],
+) -> Read:
+    """Frames and queries' results are saved under `root`. Relative settings start there."""
+    data = dict(data)
+    if (data.get("database") is None) == (events is None):
+        raise ChronoRecError("Give either event files, or --database with --query.")
+    if events is None:
+        data |= _from_database(root, data)
+    else:
+        is_one = isinstance(events, str | PathLike) or snapshots.is_frame(events)
+        sources: Any = [events] if is_one else events
+        names = (
+            _stored(one, root, snapshots.EVENTS, f"frame-{n}.parquet")
+            for n, one in enumerate(sources, 1)
+        )
+        if not data.setdefault("events", list(dict.fromkeys(names))):
+            raise ChronoRecError("No event file was given.")
+    if items is not None:
+        data["items"] = (
+            data["events"][0] if items is events else _stored(items, root, snapshots.ITEMS)
+        )
+    chosen, columns = choose_settings(data, root)
+    template = read_yaml(Path(__file__).with_name("params.yaml"))
+    params = validate_params(template | {"data": chosen}, "The options do not fit")
+    return Read(params, ingest(params.data, root, params.seed), columns)
+
+
+def _from_database(root: Path, data: dict[str, Any]) -> dict[str, Any]:
+    from .database_source import storable
+
+    if not (query := data.pop("query", None)):
+        raise ChronoRecError("--database needs a --query that selects the events.")
+    url, items_query = storable(data["database"]), data.pop("items_query", None)
+    database = DatabaseSettings(url=url, events_query=query, items_query=items_query)
+    snapshots.save_queries(database, root)
+    items = {"items": snapshots.ITEMS} if items_query else {}
+    return {"database": database, "events": [snapshots.EVENTS]} | items
+
+
+def _stored(source: Any, root: Path, snapshot: str, file_name: str = "") -> str:
+    """Relative for a file inside the workspace, so that the two can move together."""
+    if snapshots.is_frame(source):
+        snapshots.save_frame(source, root / snapshot / file_name)
+        return snapshot
+    if "://" in str(source):
+        raise ChronoRecError("Files must be local. For a database, pass --database and --query.")
+    # The file's own name is not resolved: a link such as latest.csv should be followed each run.
+    path = Path(source).parent.resolve() / Path(source).name
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
