@@ -27,9 +27,9 @@ def axis_format(model: Kind) -> str:
     return ".1%" if model == "generator" else ".3f"
 
 
-def shades() -> alt.Scale:
+def shades(**more: Any) -> alt.Scale:
     """They start near the page's own background."""
-    return alt.Scale(scheme="darkblue" if st.context.theme.type == "dark" else "blues")
+    return alt.Scale(scheme="darkblue" if st.context.theme.type == "dark" else "blues", **more)
 
 
 def intervals(
@@ -71,7 +71,9 @@ def attention_map(weights: Sequence[Sequence[float]]) -> None:
     chart = chart.encode(
         x=alt.X("to:O", title="The event that is looked at (0 is the newest)", axis=axis),
         y=alt.Y("from:O", title="The event that looks", axis=axis),
-        color=alt.Color("shade:Q", scale=shades(), title=["Share of the", "row's largest"]),
+        color=alt.Color(
+            "shade:Q", scale=shades(domain=[0, 1]), title=["Share of the", "row's largest"]
+        ),
         tooltip=alt.Tooltip("weight:Q", format=".1%"),
     )
     draw(chart, "Attention among a history's events", 380)

@@ -46,5 +46,7 @@ def ablations(site: Site, trials: Sequence[Trial]) -> None:
     if not (ablated and dte.PAPER in by_name):
         text.section("DTE's ablations", "To fill them in:", "chronorec run --preset dte")
         return
-    text.section("DTE's ablations", "A bar to the right means that the part helps.")
+    text.section(
+        "DTE's ablations", "Each is DTE without one part. If it is worse, that part helps."
+    )
     Pairs(site, ablated, by_name[dte.PAPER]).show_bars("+.4f")

@@ -27,7 +27,7 @@ _OPTIONS = {
     "server.maxUploadSize": 1,
     "theme.baseFontSize": 15,
     "theme.light.primaryColor": "#2563eb",
-    "theme.dark.primaryColor": "#3b82f6",
+    "theme.dark.primaryColor": "#4f8ff7",
 }
 # No other site may frame the page and lure a click, and the page loads no image from one.
 _POLICY = "frame-ancestors 'none'; img-src 'self' data: blob:"

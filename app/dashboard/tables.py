@@ -13,6 +13,8 @@ from ...components.kinds import Kind
 from .. import figures
 from .text import Tone, span
 
+_UNSCROLLED = 32
+
 
 class Cell(NamedTuple):
     text: str
@@ -50,7 +52,7 @@ def show_table(name: str, rows: Sequence[Row], *, export: bool = True) -> None:
     )
     table = f'<table aria-label="{escape(name)}"><thead><tr>{head}</tr></thead>{body}</table>'
     with st.container(gap=None, horizontal_alignment="right"):
-        st.html(f'<div class="table">{table}</div>')
+        st.html(f'<div class="table {"long" * (len(rows) > _UNSCROLLED)}">{table}</div>')
         if export:
             st.download_button(
                 "Export CSV",

@@ -1,5 +1,6 @@
 """The command line. Commands import late, so that `--help` is quick."""
 
+import io
 import os
 import sys
 
@@ -23,6 +24,8 @@ app.add_typer(experiment.app, name="experiment")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a title must not crash an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     # MLflow would otherwise try a server that is down for minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     try:

@@ -1,11 +1,13 @@
 """Choosing columns by their usual names, and by what they hold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from ..errors import ChronoRecError
 from .catalog import read_text
+from .ids import as_numbers, read_categories, without_missing
 from .reading.limits import MAX_VALUE_BYTES
 from .reading.table import Table, plain_name
 
@@ -33,7 +35,7 @@ _USUAL_NAMES: dict[str, list[tuple[str, ...]]] = {
     "event type": [("eventtype", "event", "action", "behavior", "behaviortype", "eventname")],
 }
 _TEXT_NAMES = ("title", "name", "productname", "itemname", "movietitle", "text", "description")
-_AGREEMENT = 0.9
+_AGREEMENT, _TEXT_AGREEMENT = 0.9, 0.5
 
 
 def columns_for(names: Sequence[str], role: str) -> list[str]:
@@ -84,12 +86,17 @@ def describe_catalog(catalog: Table, *taken: str) -> tuple[list[str], list[str]]
         words = values.str.count_matches(r"\p{L}{2,}").sum() / len(values)
         if plain_name(column.name) in _TEXT_NAMES or words >= 2:
             text.append(column.name)
-        is_number = values.cast(pl.Float64, strict=False).null_count() == 0
         fits = is_plain and (column.cast(pl.String).str.len_bytes() <= MAX_VALUE_BYTES).all()
-        if fits and values.n_unique() > 1 and (is_number or values.n_unique() <= len(values) / 2):
+        if fits and _is_attribute(read_categories(catalog, column.name, "").drop_nulls()):
             attributes.append(column.name)
     place = {name: rank for rank, name in enumerate(_TEXT_NAMES)}
     return sorted(text, key=lambda name: place.get(plain_name(name), len(place))), attributes
+
+
+def _is_attribute(values: pl.Series) -> bool:
+    """Numbers, or values that repeat."""
+    is_number = as_numbers(without_missing(values).drop_nulls()).null_count() == 0
+    return values.n_unique() > 1 and (is_number or values.n_unique() <= len(values) / 2)
 
 
 def item_columns(events: Table, item_col: str, taken: Sequence[str]) -> Table:
@@ -104,9 +111,10 @@ def item_columns(events: Table, item_col: str, taken: Sequence[str]) -> Table:
         if column.name not in (item.name, *taken) and not column.dtype.is_nested():
             agreement = _share((column[order] == column[order].shift()).filter(is_pair))
             chance = _share(column == column.shuffle(seed=0))
-            if agreement >= _AGREEMENT + (1 - _AGREEMENT) * chance and chance < 1:
+            least = _TEXT_AGREEMENT if plain_name(column.name) in _TEXT_NAMES else _AGREEMENT
+            if agreement >= least + (1 - least) * chance and chance < 1:
                 kept.append(column)
-    return Table(events.path, pl.DataFrame(kept).filter(item.is_first_distinct()))
+    return replace(events, rows=pl.DataFrame(kept).filter(item.is_first_distinct()))
 
 
 def has_item_text(items: Table) -> bool:

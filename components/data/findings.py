@@ -20,7 +20,7 @@ class Finding(BaseModel):
 
 
 def findings_on(log: Ingested, settings: DataSettings, columns: Sequence[str]) -> list[Finding]:
-    found = (*_on_times(log.events), *_on_ids(log.events), *_on_columns(log, settings, columns))
+    found = (*_on_times(log.events), *_on_ids(log), *_on_columns(log, settings, columns))
     return [Finding(kind=kind, count=count, text=text) for kind, count, text in found if count]
 
 
@@ -41,9 +41,16 @@ def _on_times(events: pl.DataFrame) -> Iterator[tuple[str, int, str]]:
     yield "future", ahead, f"{ahead:,} events are in the future, which stops a run. {newest}"
 
 
-def _on_ids(events: pl.DataFrame) -> Iterator[tuple[str, int, str]]:
-    for role in ("user", "item"):
-        ids = events.select(id=pl.col(f"{role}_id").unique())
+def _on_ids(log: Ingested) -> Iterator[tuple[str, int, str]]:
+    items = pl.concat([log.events["item_id"], log.catalog["item_id"]])
+    for role, column in (("user", log.events["user_id"]), ("item", items)):
+        lower = column.str.to_lowercase()
+        # Only an id with a capital can have a twin, and most logs have none.
+        ids = (
+            column.filter(lower.is_in(lower.filter(lower != column).implode()))
+            .unique()
+            .to_frame("id")
+        )
         alike = ids.filter(pl.col("id").str.to_lowercase().is_duplicated())
         groups = alike.group_by(key=pl.col("id").str.to_lowercase()).agg(pl.col("id").sort())
         such_as = "; ".join(" and ".join(group) for group in groups.sort("key")["id"].head(3))
@@ -58,6 +65,15 @@ def _on_ids(events: pl.DataFrame) -> Iterator[tuple[str, int, str]]:
 def _on_columns(
     log: Ingested, settings: DataSettings, columns: Sequence[str]
 ) -> Iterator[tuple[str, int, str]]:
+    unseen = log.catalog["item_id"].filter(
+        ~log.catalog["item_id"].is_in(log.events["item_id"].implode())
+    )
+    yield (
+        "items without events",
+        len(unseen),
+        f"{len(unseen):,} items of the catalogue have no events, such as "
+        f"{', '.join(unseen.head(3))}. They can be recommended, unless keep_unseen_items is false.",
+    )
     returns = log.left_out.get("return", 0)
     yield (
         "negative quantities",

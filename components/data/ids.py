@@ -10,7 +10,7 @@ from .reading.table import Table
 
 WHOLE_NUMBER = r"^(-?\d+)\.0+$"
 # How databases, R, pandas and spreadsheets write a missing id. Guests must not become one user.
-MISSING = ["NULL", "null", "\\N", "NA", "N/A", "#N/A", "NaN", "nan", "None", "<NA>"]
+MISSING = ["NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "<NA>"]
 GUEST = "guest:"
 """Before a session's id, it makes the user of a history without one."""
 
@@ -31,6 +31,16 @@ def as_text(values: pl.Series) -> pl.Series:
 def without_missing(text: pl.Series) -> pl.Series:
     missing = text.is_in(MISSING)
     return text.set(missing.fill_null(False), None) if missing.any() else text
+
+
+def as_numbers(text: pl.Series) -> pl.Series:
+    """Also prices such as $1,250.00. Null for any other text."""
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return numbers
+    is_price = text.str.contains(r"\p{Sc}|,\d{3}\.") & ~text.str.contains(r",\d\d?\b")
+    bare = text.str.replace_all(r"[\p{Sc}\s,]", "").cast(pl.Float64, strict=False)
+    return bare.zip_with(is_price.fill_null(False), numbers)
 
 
 def as_category(values: pl.Series) -> pl.Series:
@@ -55,6 +65,8 @@ def read_ids(table: Table, column: str, setting: str) -> pl.Series:
 
 def read_categories(table: Table, column: str, setting: str) -> pl.Series:
     text = as_category(table.column(column, setting))
+    if table.decimal_comma and without_missing(text).str.contains(r"^-?\d+(,\d+)?$").all():
+        text = as_text(text.str.replace(",", ".", literal=True))
     refuse_longer(table, column, text, MAX_VALUE_BYTES)
     return text
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from ..arrays import Ints
 from ..settings import Settings
+from .ids import as_numbers, without_missing
 
 _BINS = 32
 
@@ -23,7 +24,7 @@ class Vocabulary(Settings):
     def fit(cls, column: pl.Series) -> Self:
         """Numbers with many values are cut at quantiles, unless the name says they are ids."""
         present = column.drop_nulls()
-        numbers = present.cast(pl.Float64, strict=False)
+        numbers = as_numbers(without_missing(present).drop_nulls())
         named_as_id = column.name.endswith(("_id", "Id", "ID", ":id", " id"))
         is_quantity = numbers.null_count() == 0 and numbers.is_finite().all() and not named_as_id
         if is_quantity and numbers.n_unique() > _BINS:
@@ -42,7 +43,7 @@ class Vocabulary(Settings):
 
     def encode(self, column: pl.Series) -> Ints:
         if self.edges:
-            numbers = column.cast(pl.Float64, strict=False).to_numpy()
+            numbers = as_numbers(column).to_numpy()
             return np.where(np.isnan(numbers), 0, np.searchsorted(self.edges, numbers) + 1)
         known = column.cast(self._codes, strict=False).to_physical().cast(pl.Int64)
         return np.array((known + 1).fill_null(0).to_numpy(), dtype=np.int64)

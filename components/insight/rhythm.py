@@ -10,7 +10,8 @@ from ..data.dataset import Dataset
 from ..data.times import HOUR, weekday
 from ..ranker.burst import surges
 
-_BURSTS = 10
+_BURSTS, _LEAST_EXCESS = 10, 3
+_MOST_POINTS = 400
 
 
 class Rhythm(NamedTuple):
@@ -21,7 +22,7 @@ class Rhythm(NamedTuple):
     hours: pl.DataFrame
     """hour, events and click_rate."""
     days: pl.DataFrame
-    """date and events."""
+    """date and events. On a long log, each row is the daily mean of several days."""
 
 
 def rhythm_of(log: Dataset) -> Rhythm:
@@ -30,13 +31,15 @@ def rhythm_of(log: Dataset) -> Rhythm:
         {"weekday": weekday(hour), "hour": hour % 24, "day": hour // 24, "label": log.events.label}
     )
     counts = np.bincount(events["day"] - events["day"].min())  # so that a closed day shows as 0
-    dates = pl.Series(np.arange(len(counts)) + hour.min() // 24).cast(pl.Date)
+    starts = np.arange(0, len(counts), -(-len(counts) // _MOST_POINTS))
+    means = np.add.reduceat(counts, starts) / np.diff(starts, append=len(counts))
+    dates = pl.Series(starts + hour.min() // 24).cast(pl.Date)
     return Rhythm(
         week=events.group_by("weekday", "hour").len("events").sort("weekday", "hour"),
         hours=events.group_by("hour")
         .agg(events=pl.len(), click_rate=pl.col("label").mean())
         .sort("hour"),
-        days=pl.DataFrame({"date": dates, "events": counts}),
+        days=pl.DataFrame({"date": dates, "events": means}),
     )
 
 
@@ -49,6 +52,7 @@ def largest_bursts(log: Dataset, attribute: str | None = None) -> pl.DataFrame:
     entity_of_item = column.rank("dense").fill_null(0).to_numpy().astype(np.int64)
     found = surges(entity_of_item[log.events.item], log.events.hour)
     top = np.argsort(found.usual - found.traffic, kind="stable")[:_BURSTS]
+    top = top[(found.traffic - found.usual)[top] >= _LEAST_EXCESS]
     entities, first_item = np.unique(entity_of_item, return_index=True)
     item = first_item[entities.searchsorted(found.entity[top])]
     return pl.DataFrame(

@@ -34,7 +34,9 @@ def show(site: Site) -> None:
     predictors = [predictor_of(site.workspace, version) for version in pair]
     columns = st.columns([1, 1, 1], gap="large")
     with columns[0]:
-        request = _build_request(site, pair[0], predictors[0])
+        request = _build_request(
+            site, min(pair, key=lambda one: one.trained_through), predictors[0]
+        )
     answers = [predictor.answer([request])[0] for predictor in predictors]
     for side, (predictor, column) in enumerate(zip(predictors, columns[1:], strict=False)):
         with column:
@@ -55,6 +57,7 @@ def _choose_versions(site: Site, model: Kind) -> list[Version]:
 
 
 def _build_request(site: Site, version: Version, predictor: Predictor) -> dict[str, Any]:
+    """Users and items are offered from the older version's log, so that both know them."""
     log, newest = log_of(site.workspace, version), predictor.manifest.trained_through / SECOND
     titles = popular_items(log, _ITEMS)
     request: dict[str, Any] = {"k": 10}

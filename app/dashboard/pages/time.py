@@ -106,7 +106,7 @@ def _show_bursts(key: str, log: Dataset) -> None:
     if rows:
         show_table("Bursts", rows)
     else:
-        text.line("No hour had more events than usual.", "quiet")
+        text.line("No hour had clearly more events than usual.", "quiet")
 
 
 def _show_mixtures(uses: dict[str, TimeUse]) -> None:

@@ -51,7 +51,8 @@ def read_csv(path: Path, reading: Reading) -> Table:
             rejects_limit=_MAX_REJECTS,
         )
         _refuse_rejects(database, reading, len(names))
-    return Table(path, blank_as_null(rows), names, partial(_line_of, path, reading, dialect))
+    line_of = partial(_line_of, path, reading, dialect)
+    return Table(path, blank_as_null(rows), names, line_of, decimal_comma=dialect.delim == ";")
 
 
 def _sniff(database: Duck, reading: Reading) -> Dialect:

@@ -52,19 +52,19 @@ def explained(error: str, reading: Reading) -> str:
         return f"it has a line of more than {int(size[1] or size[2]):,} bytes."
     cause = re.sub(r"Original Line:.*\n", "", error)
     cause = re.split(r"Possible|Try |\n\n", cause)[0]
+    if re.search("when sniffing|invalid state", cause):
+        return UNEVEN
     if re.search("unicode|encoded|UTF-8", cause, re.IGNORECASE):
         return (
             f"it is not {reading.encoding} text. Save it as UTF-8 or, for CSV, pass --encoding "
             "(data.encoding in params.yaml)."
         )
-    if "when sniffing" in cause:
-        return UNEVEN
     return " ".join(cause.split()).removeprefix("Invalid Input Error: ")[:400]
 
 
 UNEVEN = (
-    "its rows do not all split as the header does. Look for an unclosed quote, a separator in "
-    "unquoted text, or mixed line endings."
+    "its rows do not all split as the header does. Look for a mix of LF and CRLF line endings, an "
+    "unclosed quote, or a separator in unquoted text."
 )
 
 
@@ -77,7 +77,9 @@ def limit(reading: Reading) -> str:
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
-    return (gzip.open if is_gzip(path) else open)(path, "rt", encoding=encoding, newline="")
+    """For finding lines. It is DuckDB that refuses text in another encoding."""
+    opener = gzip.open if is_gzip(path) else open
+    return opener(path, "rt", encoding=encoding, errors="replace", newline="")
 
 
 def blank_as_null(rows: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from ...errors import ChronoRecError
-from .duck import FILE, blank_as_null, duck, explained, limit, open_text, quoted
+from .duck import FILE, blank_as_null, duck, limit, open_text, quoted
 from .limits import MAX_JSON_LINE
 from .table import Reading, Table, spelled_as
 
@@ -21,16 +21,34 @@ _SAMPLE = 100_000
 
 def read_json(path: Path, reading: Reading) -> Table:
     reading = replace(reading, encoding="utf-8")
-    try:
-        _, first = next(_lines(path), (0, ""))
-        if not first.startswith("{'"):
-            return _read(path, reading, is_list=first.lstrip().startswith("["))
+    _, first = next(_lines(path), (0, ""))
+    if first.startswith("{'"):
         with TemporaryDirectory() as scratch:
             converted = _from_python_literals(path, Path(scratch) / "converted.jsonl")
             table = _read(converted, reading, is_list=False)
         return replace(table, path=path, line_of=partial(_line_of, path))
-    except UnicodeDecodeError:
-        raise ChronoRecError(f"{path} cannot be read: {explained('UTF-8', reading)}") from None
+    is_list = first.lstrip().startswith("[")
+    try:
+        return _read(path, reading, is_list=is_list)
+    except ChronoRecError as error:
+        # DuckDB's line numbers for JSON are not exact.
+        if "Malformed JSON" in str(error) and not is_list:
+            _refuse_malformed_line(path)
+        raise
+
+
+def _refuse_malformed_line(path: Path) -> None:
+    for number, line in _lines(path):
+        try:
+            json.loads(line)
+        except (ValueError, RecursionError) as error:
+            why = (
+                f"{error.msg} at character {error.pos + 1}"
+                if isinstance(error, json.JSONDecodeError)
+                else error
+            )
+            raise ChronoRecError(f"{path}, line {number} is not a JSON object: {why}.") from None
+    raise ChronoRecError(f"{path} cannot be read: its lines must end in LF or CRLF, and be JSON.")
 
 
 def _read(path: Path, reading: Reading, *, is_list: bool) -> Table:

@@ -42,6 +42,8 @@ class Table:
     """All the file's columns, if `rows` has only some."""
     line_of: Callable[[int], int | None] = lambda _: None
     """Reads the file again, so it is only for an error."""
+    decimal_comma: bool = False
+    """As in a CSV file with semicolons."""
     excused: pl.Series | None = None
     """The rows whose cells are never refused."""
 
