@@ -37,28 +37,35 @@ class Feed(BaseModel):
         """From user_id, which may be null, item_id, time and label."""
         all_times = events["time"].to_numpy()
         newest, oldest = int(all_times.max()), int(all_times.min())
-        recent = events.filter(pl.col("time") > newest - _DAYS * DAY).sort("time")
+        recent = events.filter(pl.col("time") > newest - _DAYS * DAY)
         times, no_user = recent["time"].to_numpy(), recent["user_id"].is_null().to_numpy()
         back, n_days = (newest - times) // DAY, min(_DAYS, (newest - oldest) // DAY + 1)
         counted = (np.ones(len(times)), no_user, recent["label"].to_numpy() * ~no_user)
         counts = np.array([np.bincount(back, one, n_days) for one in counted], dtype=np.int64)
 
         # From the span's first event, so that a shop that has just reopened is not taken for quiet.
-        span = np.array([times[back == 0][0], newest + 1])
+        span = np.array([times[back == 0].min(), newest + 1])
+        times = np.sort(times)
         earlier = [span - 7 * weeks * DAY for weeks in range(1, _WEEKS + 1)]
         if earlier[0][0] < oldest:
             earlier = [span - days * DAY for days in range(1, 7)]
-        usual = [np.ptp(times.searchsorted(one)) for one in earlier if one[0] >= oldest]
+        usual = [
+            np.ptp(times.searchsorted(one.astype(times.dtype)))
+            for one in earlier
+            if one[0] >= oldest
+        ]
         week = recent.filter(pl.col("time") > newest - 7 * DAY)
-        top = week["item_id"].value_counts().sort("count", "item_id", descending=[True, False])
+        by_item = week["item_id"].value_counts()
+        top = by_item.top_k(_TOP_ITEMS, by=["count", "item_id"], reverse=[False, True])
+        top = top.sort("count", "item_id", descending=[True, False])
         return cls(
             events=len(events),
             newest=newest,
             days=[Day(rows=rows, no_user=none, clicks=clicks) for rows, none, clicks in counts.T],
             usual_rows=float(np.median(usual)) if usual else 0,
-            longest_gap=int(np.diff(times[back < 7 * _WEEKS]).max(initial=0)),
+            longest_gap=int(np.diff(times[times > newest - 7 * _WEEKS * DAY]).max(initial=0)),
             hours=np.bincount(
                 local_hours(week["time"].to_numpy(), timezone) % 24, minlength=24
             ).tolist(),
-            top_items={item: count / len(week) for item, count in top.head(_TOP_ITEMS).rows()},
+            top_items={item: count / len(week) for item, count in top.rows()},
         )

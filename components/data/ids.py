@@ -6,7 +6,7 @@ from collections.abc import Collection
 import polars as pl
 
 from .reading.limits import MAX_VALUE_BYTES
-from .reading.table import Table
+from .reading.table import Table, stripped
 
 WHOLE_NUMBER = r"^(-?\d+)\.0+$"
 # How databases, R, pandas and spreadsheets write a missing id. Guests must not become one user.
@@ -20,7 +20,7 @@ def as_text(values: pl.Series) -> pl.Series:
     text = values.cast(pl.String)
     if values.dtype.is_integer():
         return text
-    text = text.str.strip_chars().replace("", None)
+    text = stripped(text)
     return (
         text.str.replace(WHOLE_NUMBER, "${1}")
         if text.str.contains(".0", literal=True).any()
@@ -46,6 +46,8 @@ def as_numbers(text: pl.Series) -> pl.Series:
 def as_category(values: pl.Series) -> pl.Series:
     """Also with true and false spelled as in JSON, so that a request's values match the log's."""
     text = as_text(values)
+    if not text.str.len_bytes().is_between(len("true"), len("false")).any():
+        return text
     return text.str.replace(r"(?i)^true$", "true").str.replace(r"(?i)^false$", "false")
 
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from ...errors import ChronoRecError
 from .limits import is_gzip
-from .table import Reading
+from .table import Reading, stripped
 
 
 class Duck:
@@ -83,5 +83,4 @@ def open_text(path: Path, encoding: str) -> IO[str]:
 
 
 def blank_as_null(rows: pl.DataFrame) -> pl.DataFrame:
-    cells = (column.str.strip_chars().replace("", None) for column in rows)
-    return pl.DataFrame(list(cells))
+    return pl.DataFrame([stripped(column) for column in rows])

@@ -84,6 +84,13 @@ class Table:
             )
 
 
+def stripped(text: pl.Series) -> pl.Series:
+    """Without spaces at either end, and null if nothing is left."""
+    if (bare := text.str.strip_chars()).str.len_bytes().min() != 0:
+        return bare
+    return pl.select(pl.when(bare != "").then(bare)).to_series().alias(text.name)
+
+
 def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
