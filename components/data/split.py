@@ -38,7 +38,8 @@ def split_global_time(
 
     # Items outside the catalogue come last, in order of arrival. The items known at any time
     # are then a prefix, and later events never renumber them.
-    first_row = events.select(pl.int_range(pl.len()).first().over("item_id")).to_series().to_numpy()
+    rows = events.select("item_id").with_row_index()
+    first_row = rows.select(pl.col("index").first().over("item_id")).to_series().to_numpy()
     arrival_rows = np.flatnonzero(first_row == np.arange(len(events)))
     numbered = catalog.select("item_id").with_row_index("item")
     arrivals = events[arrival_rows, ["item_id"]]

@@ -23,6 +23,17 @@ def test_the_windows_are_80_10_10(dataset):
     assert (time < info.test_start).mean() == pytest.approx(0.9, abs=0.002)
 
 
+def test_each_event_keeps_its_user_and_item(tmp_path):
+    """Listed items come first, by id, and the others in order of arrival."""
+    log = daily_log().with_columns(pl.col("timestamp") + pl.int_range(pl.len()))
+    data = make_dataset(tmp_path, log, pl.DataFrame({"item_id": [500, 7, 30]}))
+    unlisted = [str(item) for item in range(97) if item not in (7, 30)]
+    assert data.items["item_id"].to_list() == ["30", "500", "7", *unlisted]
+    named = data.table.select("user_id", data.items["item_id"][data.table["item"]], "time")
+    given = log.select(pl.col("user_id", "item_id").cast(str), pl.col("timestamp") * SECOND)
+    assert named.rows() == given.sort("user_id", "timestamp").rows()
+
+
 def test_a_cutoff_never_cuts_a_timestamp(tmp_path):
     data = make_dataset(tmp_path, daily_log(), split={"test_share": 0.111})
     assert len(data.before(data.info.test_start).table) == 880
