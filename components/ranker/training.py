@@ -61,12 +61,10 @@ def train_ranker(
     """
     known = data.before(data.info.test_start)
     train = known.before(data.info.validation_start)
-    schema = Schema.fit(train, settings, text)
-    facts = ItemFacts.gather(train, schema, settings, text, training_moments(train), known)
     rows = known.sample_since(data.info.validation_start, _VALIDATION_ROWS)
-    held_out = Impressions.at(known, rows, schema)
     with seeded(seed) as random:
-        ranker = Ranker(RankerNetwork(settings, schema, len(facts.fields), _start(train)), facts)
+        ranker = untrained_ranker(train, known, settings, text)
+        held_out = Impressions.at(known, rows, ranker.schema)
         candidates, labels = held_out.problems(np.arange(len(rows)), random)
         truth = torch.from_numpy(labels).float()
 
@@ -81,6 +79,14 @@ def train_ranker(
     if settings.calibrate:
         ranker.network.calibration = _platt_scaling(logits(), truth)
     return ranker, curve
+
+
+def untrained_ranker(
+    train: Dataset, traffic: Dataset, settings: RankerSettings, text: Floats | None = None
+) -> Ranker:
+    schema = Schema.fit(train, settings, text)
+    facts = ItemFacts.gather(train, schema, settings, text, training_moments(train), traffic)
+    return Ranker(RankerNetwork(settings, schema, len(facts.fields), _start(train)), facts)
 
 
 def recounted(

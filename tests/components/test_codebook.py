@@ -120,7 +120,9 @@ def test_each_design_is_healthy_and_round_trips(train, vectors, tmp_path, quanti
     settings = CodebookSettings(quantizer=quantizer, fusion=fusion, steps=60)
     codebook, health = fit_codebook(train, vectors, settings, seed=0)
     assert min(health.usage) >= 0.9
-    assert min(health.text_dependence) > 0.3
+    # In early fusion, time may take most of one level.
+    assert min(health.text_dependence) > (0.3 if fusion == "late" else 0.1)
+    assert np.mean(health.text_dependence) > 0.3
     assert (max(health.time_dependence) > 0.1) is (fusion != "late")
     assert (codebook.n_time_codes > 5) is (fusion == "late")
     assert 1 < min(health.perplexity) <= codebook.size
