@@ -8,11 +8,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from itertools import count, cycle, islice
 from pathlib import Path
+
+import psutil
 
 import chronorec
 
@@ -23,18 +27,20 @@ def report(name: str, work: Callable[[], object], repeats: int) -> None:
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)
-    print(f"| {name} | {1000 * statistics.median(times):,.1f} ms |")
+    tail = f"{1000 * statistics.quantiles(times, n=100)[-1]:,.1f} ms" if repeats >= 200 else ""
+    print(f"| {name} | {1000 * statistics.median(times):,.1f} ms | {tail} |", flush=True)
 
 
 def time_http(root: Path, users: list[str], candidates: list[str]) -> None:
-    """One client on one connection. /events comes last, since its clicks stay in the ledger."""
+    """Each client keeps its connection. /events comes last, since its clicks change answers."""
     command = [sys.executable, "-P", "-m", "chronorec", "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as server:
         try:
             port = next(filter(None, (re.search(r"1:(\d+)", line) for line in server.stdout)))[1]
-            connection, each, ids = HTTPConnection("127.0.0.1", int(port)), cycle(users), count()
+            own, each, ids = threading.local(), cycle(users), count()
 
             def post(path: str, **body: object) -> None:
+                connection = vars(own).setdefault("link", HTTPConnection("127.0.0.1", int(port)))
                 connection.request("POST", path, json.dumps({"user_id": next(each)} | body))
                 response = connection.getresponse()
                 answer = response.read()
@@ -43,6 +49,12 @@ def time_http(root: Path, users: list[str], candidates: list[str]) -> None:
             report("HTTP /recommend", lambda: post("/recommend"), 300)
             report("HTTP /recommend with rerank", lambda: post("/recommend", rerank=True), 300)
             report("HTTP /rank", lambda: post("/rank", candidates=candidates), 300)
+            for clients in (1, 32):
+                before = sum(psutil.Process(server.pid).cpu_times()[:2])
+                with ThreadPoolExecutor(clients) as pool:
+                    list(pool.map(post, ["/recommend"] * 1000))
+                spent = sum(psutil.Process(server.pid).cpu_times()[:2]) - before
+                print(f"| Server CPU a request, {clients} at once | {spent:.1f} ms | |")
             click = {"type": "click", "item_id": candidates[0]}
             report("HTTP /events", lambda: post("/events", event_id=next(ids), **click), 300)
         finally:

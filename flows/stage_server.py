@@ -20,6 +20,7 @@ from .lifetime import environment
 
 ADDRESS = "CHRONOREC_STAGE_SERVER"
 _LONGEST_ADDRESS = 100
+_KILLED = 128 + signal.SIGKILL
 # Only libraries that can be forked. Polars and DuckDB start threads, which a copy would lack.
 _PRELOADED = ("torch", "scipy.sparse.linalg", "scipy.special", "sqlalchemy.orm", "pydantic.main")
 
@@ -50,7 +51,7 @@ def ask_server(stage: str) -> int:
     with socket.socket(socket.AF_UNIX) as server:
         server.connect(os.environ[ADDRESS])
         server.sendall(f"{stage}\n".encode())
-        return int(server.recv(1) or 1)
+        return int(server.recv(1) or _KILLED)
 
 
 class _Stage(socketserver.StreamRequestHandler):

@@ -1,7 +1,7 @@
 """ChronoRec's side."""
 
 import time
-from itertools import count, cycle
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -150,7 +150,7 @@ def generator_training(dataset: str, goal: str) -> dict:
     with TemporaryDirectory() as cache:
         content = describe_items(train, EmbedSettings(), Path(cache))[0]
     embedding = time.process_time() - started
-    for epochs in count(1):
+    for epochs in range(1, _MOST_EPOCHS + 1):
         settings, started = GeneratorSettings(max_epochs=epochs), time.process_time()
         codebook, _ = fit_codebook(train, content.vectors, settings.codebook, seed=0)
         generator, _ = train_generator(data, content, codebook, settings, seed=0)
@@ -158,8 +158,9 @@ def generator_training(dataset: str, goal: str) -> dict:
         seconds = time.process_time() - started
         top = generator.recommend(targets.queries, 10)[0]
         hit_rate = (top == targets.item[:, None]).any(1).mean()
-        if hit_rate >= float(goal) or epochs == _MOST_EPOCHS:
-            return {"rate": 1 / seconds, "hit rate": hit_rate, "embedding": embedding}
+        if hit_rate >= float(goal):
+            break
+    return {"rate": 1 / seconds, "hit rate": hit_rate, "embedding": embedding}
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from chronorec.components.data.choosing import choose_settings
 from chronorec.components.data.findings import findings_on
 from chronorec.components.data.ingest import ingest
 from chronorec.components.data.reading import limits
+from chronorec.components.data.reading.sources import event_files
 from chronorec.components.data.settings import DataSettings
 from chronorec.components.data.vocabulary import Vocabulary
 from hypothesis import given
@@ -97,6 +98,8 @@ def test_a_folder_may_have_subfolders_and_other_spellings_of_a_column(read, tmp_
         (tmp_path / "log" / name).parent.mkdir(parents=True)
         (tmp_path / "log" / name).write_text(content)
     assert len(read({"unused.csv": ""}, events=["log"]).events) == 3
+    (tmp_path / "log/top.csv").write_text(CLEAN)
+    assert event_files([tmp_path / "log"], tmp_path / "log/a") == [tmp_path / "log/top.csv"]
 
 
 ids = st.one_of(

@@ -219,6 +219,7 @@ def test_an_empty_workspace_a_run_in_progress_and_a_failed_one(tmp_path, dashboa
 
 
 def test_other_addresses_are_read_only_or_ask_for_the_token(older_workspace, dashboard, browser):
+    Workspace(older_workspace).ledger.notes.add("run failed", "line 9: u7 is not a number")
     everywhere = "--host", "0.0.0.0"
     open_to_all = dashboard(older_workspace, *everywhere)
     guarded = dashboard(older_workspace, *everywhere, CHRONOREC_TOKEN=TOKEN)

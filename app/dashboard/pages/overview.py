@@ -28,7 +28,7 @@ def show(site: Site) -> None:
     last_run = site.ledger.notes.last_run()
     if not any(versions.values()):
         if last_run and last_run.kind != "run":
-            text.notice("bad", f"The last run did not finish: {last_run.text}")
+            _show_failure(site, last_run)
         site.say_nothing_yet("No model has been trained yet.")
         return
     cards, attention = st.columns(3), st.container()
@@ -81,13 +81,20 @@ def _show_attention(site: Site, last_run: Note | None) -> None:
     if site.workspace.params().data.simulated:  # its log is as old as the simulator made it
         failed = [check for check in failed if check not in freshness(site.workspace)]
     for check in failed:
-        is_run = check.name == "last run"
-        words = f"The last run did not finish, {check.detail}" if is_run else check.detail
-        text.notice("bad" if is_run else "warn", text.sentence(words))
+        if last_run and check.name == "last run":
+            _show_failure(site, last_run)
+        else:
+            text.notice("warn", text.sentence(check.detail))
     if not failed:
         text.notice("good", "Nothing does.")
     if last_run and (drift := last_run.details.get("drift")):
         text.line(f"Drift at the last run: {Drift(**drift)}.", "quiet")
+
+
+def _show_failure(site: Site, run: Note) -> None:
+    """Its cause may quote a user's id."""
+    cause = "`chronorec doctor` has the cause." if site.read_only else run.text
+    text.notice("bad", f"The last run did not finish. {cause}")
 
 
 def _chart_quality(site: Site, model: Kind, versions: list[Version]) -> None:

@@ -24,9 +24,11 @@ def event_files(names: Iterable[str | Path], base: Path = Path()) -> list[Path]:
             found = [path]
         elif path.is_dir():
             # Tools write under a name that starts with a dot or an underscore until they are done.
+            # A workspace inside it has Parquet files of its own.
+            holds_workspace = base.resolve().is_relative_to(path.resolve())
             found = [
                 file
-                for file in path.rglob("*")
+                for file in (path.iterdir() if holds_workspace else path.rglob("*"))
                 if kind_of(file) in _IN_A_FOLDER
                 and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
             ]
