@@ -15,11 +15,15 @@ from support import REPOSITORY, assert_same_answers, edit_params
 import chronorec
 
 
+def unpack(number, folder):
+    with tarfile.open(REPOSITORY / f"tests/formats/workspace-{number}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "workspace"
+
+
 @pytest.fixture
 def released(tmp_path):
-    with tarfile.open(REPOSITORY / "tests/formats/workspace-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path / "workspace"
+    return unpack(1, tmp_path)
 
 
 def assert_answers_as_released(root, version):
@@ -27,6 +31,16 @@ def assert_answers_as_released(root, version):
     for model in ("generator", "ranker"):
         found = chronorec.load(root, model, version).answer(expected["requests"])
         assert_same_answers(found, [one | {"model_version": version} for one in expected[model]])
+
+
+def test_format_2_opens_whole(tmp_path):
+    """Its answers depend on a collected click, a forgotten user and a block."""
+    root = unpack(2, tmp_path)
+    assert_answers_as_released(root, 1)
+    assert [decision.outcome for decision in chronorec.history(root)] == ["promoted"] * 2
+    assert [note.kind for note in chronorec.notes(root)] == ["run", "forget", "test"]
+    assert chronorec.experiment_report(root, "same").results.users == {"control": 1, "treatment": 0}
+    assert not chronorec.restore(root, "ranker", 1, tmp_path / "restored").same_data
 
 
 def test_format_1_answers_as_it_did_and_takes_new_items(released, monkeypatch):

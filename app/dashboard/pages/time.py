@@ -59,8 +59,19 @@ def _bursts(key: str, n_events: int, attribute: str | None, _log: Dataset) -> pl
 
 
 def _show_rhythm(rhythm: Rhythm, labelled: bool) -> None:
-    left, right = st.columns(2, gap="large")
     week = rhythm.week.with_columns(pl.col("weekday").replace_strict(dict(enumerate(_WEEKDAYS))))
+    if len(rhythm.hours) > 1:
+        _show_hours(rhythm, week, labelled)
+    else:
+        title = "Weekday. The log has no times of day"
+        weekday = alt.X("weekday:N", title=title, sort=_WEEKDAYS, axis=alt.Axis(labelAngle=0))
+        bars = alt.Chart(week).mark_bar(color=charts.BLUE)
+        charts.draw(bars.encode(weekday, alt.Y("events:Q", title="Events")), title, 220)
+    _show_days(rhythm)
+
+
+def _show_hours(rhythm: Rhythm, week: pl.DataFrame, labelled: bool) -> None:
+    left, right = st.columns(2, gap="large")
     heat = alt.Chart(week).mark_rect()
     heat = heat.encode(
         x=_HOUR,
@@ -78,6 +89,9 @@ def _show_rhythm(rhythm: Rhythm, labelled: bool) -> None:
         by_hour = hours.mark_bar(color=charts.BLUE).encode(y=alt.Y("events:Q", title="Events"))
     with right:
         charts.draw(by_hour, "The log by hour of the day", 250)
+
+
+def _show_days(rhythm: Rhythm) -> None:
     days = alt.Chart(rhythm.days).mark_area(color=charts.BLUE, opacity=0.6, interpolate="step")
     days = days.encode(
         x=alt.X(
