@@ -16,6 +16,13 @@ from chronorec.components.data.ingest import ingest
 from chronorec.components.data.settings import DataSettings, SplitSettings
 from chronorec.components.data.split import split_global_time
 
+ROLES = {
+    "user_col": "user_id",
+    "item_col": "video_id",
+    "time_col": "time_ms",
+    "label_col": "is_click",
+    "context_cols": ["tab"],
+}
 _FLAGS = "is_like is_follow is_comment is_forward is_hate long_view is_profile_enter is_rand"
 _DURATIONS = "play_time_ms duration_ms profile_stay_time comment_stay_time"
 
@@ -48,8 +55,7 @@ def with_polars(file: Path) -> None:
 
 
 def with_chronorec(file: Path) -> None:
-    roles = {"user_col": "user_id", "item_col": "video_id", "time_col": "time_ms"}
-    settings = DataSettings(events=[str(file)], label_col="is_click", context_cols=["tab"], **roles)
+    settings = DataSettings(events=[str(file)], **ROLES)
     log = ingest(settings)
     log.summary()
     split_global_time(log.events, log.catalog, settings, SplitSettings())

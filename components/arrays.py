@@ -1,6 +1,7 @@
 """Names for the NumPy array types, and the ragged-array helpers that go with them."""
 
 from collections.abc import Iterator
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,17 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
+_MAPPED_FROM_BYTES = 1 << 25
+
+
+def mapped(values: Ints) -> Ints:
+    """A large array moves to a temporary file, whose pages the system may drop and read again."""
+    if values.nbytes < _MAPPED_FROM_BYTES:
+        return values
+    with TemporaryFile() as file:
+        file.write(np.ascontiguousarray(values).data)
+        file.flush()
+        return np.asarray(np.memmap(file, values.dtype, "r+", shape=values.shape))
 
 
 def run_starts(is_new: Bools) -> Ints:

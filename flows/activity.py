@@ -39,6 +39,9 @@ class Activity:
         file = self.folder / f"{stage}.ended"
         return json.loads(file.read_bytes()) if file.exists() else None
 
+    def is_running(self, stage: str) -> bool:
+        return (self.folder / f"{stage}.running").exists()
+
     def running(self) -> dict[str, Progress]:
         found = {}
         for file in sorted(self.folder.glob("*.running")):

@@ -36,6 +36,7 @@ def gc(workspace: PathName = ".", keep: int = 5, *, dry_run: bool = False) -> Co
         collected = Collected(versions={m: [one.number for one in old[m]] for m in KINDS})
         if dry_run:
             return collected
+        stores.append(opened.checkpoints)
         before, store = _size(stores), MlflowStore(opened.root)
         # The ledger first: after a crash, no version is left that has lost its files.
         for version in (version for versions in old.values() for version in versions):
@@ -43,6 +44,7 @@ def gc(workspace: PathName = ".", keep: int = 5, *, dry_run: bool = False) -> Co
         mirror_aliases(store, ledger)
         remove_freed(store, ledger)
         _free_data(opened)
+        shutil.rmtree(opened.checkpoints, ignore_errors=True)
         collected.freed_bytes = before - _size(stores)
         if freed := [
             f"{m} {', '.join(map(str, ns))}" for m, ns in collected.versions.items() if ns

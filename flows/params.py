@@ -3,8 +3,9 @@
 import io
 import json
 import re
+import shlex
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from ruamel.yaml import YAML
@@ -42,6 +43,23 @@ class AlertSettings(Settings):
     """Gets a JSON POST on a failure, refusal or alarm. Keep a secret URL in CHRONOREC_WEBHOOK."""
 
 
+def _command(words: str) -> str:
+    if not shlex.split(words):
+        raise ValueError("it is blank. Write null for no launcher")
+    return words
+
+
+class ComputeSettings(Settings):
+    """Changing these retrains nothing."""
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where models train. auto takes a GPU if torch finds one."""
+    launcher: Annotated[str, AfterValidator(_command)] | None = None
+    """Shares each training among processes, as in: torchrun --standalone --nproc-per-node 4"""
+    checkpoint_seconds: float = Field(default=60, ge=0)
+    """How often a training saves its state, so that it can resume."""
+
+
 class Params(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
     workers: int | None = Field(default=None, ge=1)
@@ -53,6 +71,7 @@ class Params(Settings):
     """Variants, by name. A setting that is left out takes its default. {} trains none."""
     rankers: dict[VariantName, Annotated[RankerSettings, _BlankIsDefault]]
     evaluation: EvaluationSettings = EvaluationSettings()
+    compute: ComputeSettings = ComputeSettings()
     gate: GateSettings = GateSettings()
     checks: CheckSettings = CheckSettings()
     alerts: AlertSettings = AlertSettings()

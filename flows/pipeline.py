@@ -45,7 +45,7 @@ class Pipeline:
             if "fault" in outcome or isinstance(error.__cause__, OSError):
                 raise PassingError(outcome.get("fault", error.__cause__)) from None
             cause = outcome.get("crash") or error.__cause__ or error
-            if stage in self.workspace.activity.running():
+            if self.workspace.activity.is_running(stage):
                 cause = "it was killed, perhaps for lack of memory. Fewer `workers` need less."
             raise StageCrashError(f"The stage {stage} failed: {cause}") from None
         return self.workspace.activity.outcome(stage) is not None

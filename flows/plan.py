@@ -14,7 +14,7 @@ from ..components.generator.settings import GeneratorSettings
 from ..components.kinds import KINDS, Kind
 from ..components.ranker.settings import RankerSettings
 from ..components.settings import Settings
-from .params import INCUMBENT, Params, read_yaml, to_yaml
+from .params import INCUMBENT, ComputeSettings, Params, read_yaml, to_yaml
 from .workspace import Workspace
 
 Variants = Mapping[Kind, Mapping[str, dict[str, Any]]]
@@ -43,6 +43,7 @@ class Plan(Settings):
     generators: dict[str, GeneratorSettings]
     rankers: dict[str, RankerSettings]
     evaluation: EvaluationSettings
+    compute: ComputeSettings = ComputeSettings()
     code: dict[str, str]
     """Hashes, since a path into site-packages would tie dvc.lock to one machine."""
 

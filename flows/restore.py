@@ -76,6 +76,7 @@ def _repeat_training(workspace: Workspace, version: Version, target: Workspace) 
     for stage in locked.keys() & {"ingest", *stages}:
         recorded = locked[stage]["params"]["artifacts/plan.yaml"]
         settings |= {name: value for name, value in recorded.items() if "." not in name}
+    settings["compute"] = workspace.params().compute
     plan = Plan.model_validate(settings | {f"{model}s": {trial.variant: trial.settings}})
     write_text(target.plan_file, to_yaml(plan.model_dump(mode="json")))
     if workspace.text_cache.exists():

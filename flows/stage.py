@@ -5,12 +5,13 @@ import os
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..components import progress
-from ..components.errors import ChronoRecError, PassingError
+from ..components.errors import ChronoRecError, PassingError, StageCrashError
 from ..components.files import write_text
 from .lifetime import OWNER, exit_with_owner
 from .stage_server import ADDRESS, ask_server
@@ -19,22 +20,56 @@ if TYPE_CHECKING:
     from .workspace import Workspace
 
 
+_TRAINING = ("generator", "ranker", "refresh_generator", "refresh_ranker")
+
+
 def run_stage(workspace: "Workspace", stage: str) -> None:
     from .plan import Plan, write_plan
 
     if stage == "plan":
         write_plan(workspace)
-        return
+    elif stage.split("@")[0] in _TRAINING and (launcher := Plan.read(workspace).compute.launcher):
+        from .launching import launch
+
+        launch(workspace, stage, launcher)
+    else:
+        work_on(workspace, stage)
+
+
+def work_on(workspace: "Workspace", stage: str, instead: Path | None = None) -> None:
+    """With `instead`, the outputs go to that folder and the workspace is left alone."""
+    from .plan import Plan
     from .stages import STAGES, Stage
 
-    started = time.perf_counter()
+    started, plan = time.perf_counter(), Plan.read(workspace)
+    if plan.compute.device == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the text model would find a GPU by itself
     name, _, variant = stage.partition("@")
     out, report = workspace.output(stage), workspace.report_file(stage)
+    if instead:
+        out, report = instead, instead / report.name
     for folder in (out, report.parent):
         folder.mkdir(parents=True, exist_ok=True)
-    facts = STAGES[name](Stage(workspace, Plan.read(workspace), variant, out))
+    facts = STAGES[name](Stage(workspace, plan, name, variant, out))
     seconds = round(time.perf_counter() - started, 2)
     write_text(report, json.dumps({"seconds": seconds} | facts, indent=2))
+    if not instead:
+        workspace.checkpoint_file(stage).unlink(missing_ok=True)
+
+
+def attempt(work: Callable[[], None]) -> dict[str, str]:
+    """How it ended. Empty if it succeeded."""
+    try:
+        work()
+    except (PassingError, OSError) as error:
+        return {"fault": str(error)}
+    except StageCrashError as error:
+        return {"crash": str(error)}
+    except ChronoRecError as error:
+        return {"mistake": str(error)}
+    except (Exception, KeyboardInterrupt):
+        return {"crash": traceback.format_exc()}
+    return {}
 
 
 def report_on(stage: str) -> int:
@@ -46,15 +81,7 @@ def report_on(stage: str) -> int:
     if in_flow:
         activity.update(stage, "starting")
         progress.listener.set(partial(activity.update, stage))
-    outcome = {}
-    try:
-        run_stage(workspace, stage)
-    except (PassingError, OSError) as error:
-        outcome = {"fault": str(error)}
-    except ChronoRecError as error:
-        outcome = {"mistake": str(error)}
-    except (Exception, KeyboardInterrupt):
-        outcome = {"crash": traceback.format_exc()}
+    outcome = attempt(partial(run_stage, workspace, stage))
     if in_flow:
         activity.end(stage, outcome)
     elif outcome:

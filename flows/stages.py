@@ -4,6 +4,7 @@ Imports are late, so that a stage pays only for the libraries that it uses.
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,12 +17,14 @@ from ..components.data.dataset import Dataset
 from ..components.data.times import to_iso
 from ..components.evaluation.bootstrap import UserScores
 from ..components.evaluation.report import Report
-from ..components.files import write_text
+from ..components.files import digest, digest_files, write_text
+from ..components.kinds import Kind
 from .plan import Plan
 from .workspace import Workspace
 
 if TYPE_CHECKING:
     from ..components.codebook.content import Content, Describer
+    from ..components.training.checkpoint import Checkpoint
     from ..components.training.loop import Epoch
 
 Facts = dict[str, Any]
@@ -31,6 +34,7 @@ Facts = dict[str, Any]
 class Stage:
     workspace: Workspace
     plan: Plan
+    name: str
     variant: str
     out: Path
 
@@ -57,6 +61,26 @@ class Stage:
 
     def made_by(self, stage: str) -> Path:
         return self.workspace.output(f"{stage}@{self.variant}")
+
+    def on_device(self) -> AbstractContextManager[object]:
+        from ..components.training.device import choose_device, computing_on
+
+        return computing_on(choose_device(self.plan.compute.device))
+
+    def checkpoint(self, model: Kind, part: str, *made: Path) -> "Checkpoint":
+        """Of a training on a `part` of the split. Only the same training resumes from it."""
+        from ..components.training.checkpoint import Checkpoint
+
+        plan, output = self.plan, self.workspace.output
+
+        def key() -> str:
+            inputs = digest_files(output("split") / part, output("embed"), *made)
+            return digest(
+                inputs, plan.variants(model)[self.variant], plan.seed, plan.code.get(model)
+            )
+
+        file = self.workspace.checkpoint_file(f"{self.name}@{self.variant}")
+        return Checkpoint(file, key, plan.compute.checkpoint_seconds)
 
 
 def ingest(stage: Stage) -> Facts:
@@ -109,25 +133,25 @@ def generator(stage: Stage) -> Facts:
     from ..components.codebook.codebook import Codebook
     from ..components.generator.training import train_generator
 
-    content = stage.content()
-    model, curve = train_generator(
-        stage.dataset("known"),
-        content,
-        Codebook.load(stage.made_by("codebook"), text_width=content.vectors.shape[1]),
-        stage.plan.generators[stage.variant],
-        stage.plan.seed,
-    )
+    content, source = stage.content(), stage.made_by("codebook")
+    codebook = Codebook.load(source, text_width=content.vectors.shape[1])
+    settings, seed = stage.plan.generators[stage.variant], stage.plan.seed
+    data, saved = stage.dataset("known"), stage.checkpoint("generator", "known", source)
+    with stage.on_device():
+        model, curve = train_generator(data, content, codebook, settings, seed, saved)
     model.save(stage.out)
-    return _curve(curve)
+    return _curve(curve, saved)
 
 
 def ranker(stage: Stage) -> Facts:
     from ..components.ranker.training import train_ranker
 
     settings, text = stage.plan.rankers[stage.variant], stage.text_vectors()
-    model, curve = train_ranker(stage.dataset("known"), settings, stage.plan.seed, text)
+    data, saved = stage.dataset("known"), stage.checkpoint("ranker", "known")
+    with stage.on_device():
+        model, curve = train_ranker(data, settings, stage.plan.seed, text, saved)
     model.save(stage.out)
-    return _curve(curve)
+    return _curve(curve, saved)
 
 
 def evaluate_generator(stage: Stage) -> Facts:
@@ -135,9 +159,13 @@ def evaluate_generator(stage: Stage) -> Facts:
     from ..components.evaluation.next_item import evaluate_generator
     from ..components.generator.model import Generator
 
-    model, data = Generator.load(stage.made_by("generator")), stage.dataset("all")
-    facts = _keep(stage, *evaluate_generator(model, data, stage.plan.evaluation))
-    return facts | {"latency_ms": generator_latency_ms(model, data)}
+    source, data = stage.made_by("generator"), stage.dataset("all")
+    with stage.on_device():
+        scored = evaluate_generator(Generator.load(source), data, stage.plan.evaluation)
+    # On the CPU, as it is served.
+    return _keep(stage, *scored) | {
+        "latency_ms": generator_latency_ms(Generator.load(source), data)
+    }
 
 
 def evaluate_ranker(stage: Stage) -> Facts:
@@ -157,11 +185,14 @@ def refresh_generator(stage: Stage) -> Facts:
     from ..components.generator.training import refresh_generator
 
     data, source = stage.dataset("all"), stage.made_by("generator")
-    model, curve = refresh_generator(Generator.load(source), data, stage.plan.seed)
+    saved = stage.checkpoint("generator", "all", source)
+    with stage.on_device():
+        model, curve = refresh_generator(Generator.load(source), data, stage.plan.seed, saved)
+        gain = generator_gain(model, Generator.load(source), data)
     model.save(stage.out)
     stage.describer().save(stage.out)
-    write_bundle(stage.out, "generator", data, generator_gain(model, Generator.load(source), data))
-    return _curve(curve)
+    write_bundle(stage.out, "generator", data, gain)
+    return _curve(curve, saved)
 
 
 def refresh_ranker(stage: Stage) -> Facts:
@@ -169,17 +200,21 @@ def refresh_ranker(stage: Stage) -> Facts:
     from ..components.ranker.model import Ranker
     from ..components.ranker.training import refresh_ranker
 
-    data, evaluated = stage.dataset("all"), Ranker.load(stage.made_by("ranker"))
-    model, curve = refresh_ranker(evaluated, data, stage.plan.seed)
+    data, source = stage.dataset("all"), stage.made_by("ranker")
+    saved = stage.checkpoint("ranker", "all", source)
+    with stage.on_device():
+        model, curve = refresh_ranker(Ranker.load(source), data, stage.plan.seed, saved)
+        gain = ranker_gain(model, Ranker.load(source), data)
     model.save(stage.out)
     if model.schema.text_width:
         stage.describer().save(stage.out)
-    write_bundle(stage.out, "ranker", data, ranker_gain(model, evaluated, data))
-    return _curve(curve)
+    write_bundle(stage.out, "ranker", data, gain)
+    return _curve(curve, saved)
 
 
-def _curve(epochs: "list[Epoch]") -> Facts:
-    return {"epochs": len(epochs), "curve": [asdict(epoch) for epoch in epochs]}
+def _curve(epochs: "list[Epoch]", saved: "Checkpoint") -> Facts:
+    curve = [asdict(epoch) for epoch in epochs]
+    return {"epochs": len(epochs), "curve": curve, "resumed": saved.resumed}
 
 
 def _keep(stage: Stage, report: Report, scores: UserScores) -> Facts:

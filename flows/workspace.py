@@ -82,6 +82,13 @@ class Workspace:
     def pins(self) -> Path:
         return self.root / "data-versions"
 
+    @property
+    def checkpoints(self) -> Path:
+        return self.private / "checkpoints"
+
+    def checkpoint_file(self, stage: str) -> Path:
+        return self.checkpoints / f"{stage}.safetensors"
+
     def added_item_files(self) -> list[Path]:
         """Oldest first."""
         return sorted(self.added_items.glob("[0-9]*"))

@@ -61,7 +61,7 @@ def _ranker(variant: str) -> tuple[ClickObjective, np.ndarray]:
 
 def ranker_training(variant: str) -> dict:
     (objective, full), random = _ranker(variant), np.random.default_rng(0)
-    optimizer = AveragedAdamW(objective.ranker.network.train().parameters(), 0.05)
+    optimizer = AveragedAdamW(objective.ranker.network.train(), 0.05)
 
     def step() -> int:
         optimizer.step(objective.loss(random.choice(full, shapes.BATCH), random), 1e-3, 0.01)

@@ -69,7 +69,7 @@ def train_autoencoder(
 ) -> tuple[Tensor, float]:
     """Trains the encoder. Returns the centres, and the share of the inputs' variance they lose."""
     decoder = _mlp(len(encoder.views) * settings.code_width, inputs.shape[1])
-    optimizer = AveragedAdamW([*encoder.parameters(), *decoder.parameters()], weight_decay=0.01)
+    optimizer = AveragedAdamW(nn.ModuleList([encoder, decoder]), weight_decay=0.01)
     centres, usage = None, torch.full((settings.levels, size), _BATCH / size)
     for step in progress(range(settings.steps), "training the autoencoder"):
         batch = inputs[random.integers(len(inputs), size=_BATCH)]

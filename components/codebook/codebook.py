@@ -17,6 +17,7 @@ from .settings import CodebookSettings
 from .time_codes import TimeCodes
 
 _ARRAYS, _SETTINGS = "codebook.safetensors", "codebook.json"
+_ITEMS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,12 @@ class Codebook:
 
     def codes(self, vectors: Tensor, moment: int = 0) -> Tensor:
         """Of every item at one moment: [items, levels]."""
-        return self.quantize(vectors, np.full(len(vectors), moment)).codes
+        parts = vectors.split(_ITEMS_AT_ONCE)
+        return torch.cat([self.quantize(part, np.full(len(part), moment)).codes for part in parts])
 
     def time_codes(self, moments: Ints) -> Tensor:
         times, place = self.time_vectors(moments)
-        return nearest(times, self.time_centres)[place]
+        return torch.as_tensor(nearest(times, self.time_centres)[place])
 
     def save(self, folder: Path) -> None:
         (folder / _SETTINGS).write_text(self.settings.model_dump_json(indent=2), encoding="utf-8")
@@ -118,7 +120,8 @@ class Codebook:
             return {part: torch.from_numpy(array) for part, array in group(name).items()}
 
         space, centres = TimeSpace(**group("time_space")), tensors("centres")
-        encoder = Encoder(settings, text_width, space.basis.shape[1] * settings.early_fusion)
+        with torch.device("cpu"):  # so that no item's ID depends on the device that trains
+            encoder = Encoder(settings, text_width, space.basis.shape[1] * settings.early_fusion)
         encoder.load_state_dict(tensors("encoder"))
         time, moments = TimeCodes(**group("time")), Moments(settings, **group("moments"))
         return cls(settings, time, moments, space, encoder, centres["items"], centres["times"])

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from ..arrays import Bools, Ints, changes, run_starts
+from ..arrays import Bools, Ints, changes, mapped, run_starts
 from ..settings import Settings
 from .histories import Events, Queries
 from .times import local_hours
@@ -32,21 +32,23 @@ class Dataset:
 
     def before(self, cutoff: int) -> "Dataset":
         """What was known then: the earlier events, their items and the catalogue."""
-        table = self.table.filter(pl.col("time") < cutoff)
+        is_earlier = self.table["time"] < cutoff
+        table = self.table if is_earlier.all() else self.table.filter(is_earlier)
         n_items = max(int(self.items["listed"].sum()), table["item"].to_numpy().max(initial=-1) + 1)
         return Dataset(table, self.items.head(n_items), self.info)
 
     @cached_property
     def events(self) -> Events:
         item, time, label = (
-            self.table[name].to_numpy().astype(np.int64) for name in ("item", "time", "label")
+            mapped(self.table[name].to_numpy().astype(np.int64))
+            for name in ("item", "time", "label")
         )
-        return Events(item, time, local_hours(time, self.info.timezone), label)
+        return Events(item, time, mapped(local_hours(time, self.info.timezone)), label)
 
     @cached_property
     def user(self) -> Ints:
         """A number for each event's user."""
-        return self.table["user_id"].rle_id().to_numpy().astype(np.int64)
+        return mapped(self.table["user_id"].rle_id().to_numpy().astype(np.int64))
 
     @property
     def newest_time(self) -> int:
@@ -57,7 +59,7 @@ class Dataset:
         events, new_user = self.events, changes(self.user)
         rows = np.arange(len(self.table))
         end = rows if same_time else run_starts(new_user | changes(events.time))
-        return Queries(events, run_starts(new_user), end, events.time, events.hour)
+        return Queries(events, mapped(run_starts(new_user)), mapped(end), events.time, events.hour)
 
     def sample_since(self, cutoff: int, most: int, eligible: Bools | bool = True) -> Ints:
         """The rows from `cutoff` on: all of them, or the same `most` every time."""

@@ -43,7 +43,7 @@ class Queries:
     def __len__(self) -> int:
         return len(self.start)
 
-    def __getitem__(self, rows: Ints) -> "Queries":
+    def __getitem__(self, rows: Ints | slice) -> "Queries":
         return Queries(
             self.events, self.start[rows], self.end[rows], self.time[rows], self.hour[rows]
         )

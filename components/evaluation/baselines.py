@@ -9,7 +9,7 @@ from torch import Tensor
 from ..arrays import Bools, Floats, Ints, sum_by
 from ..data.dataset import Dataset
 from ..data.histories import Queries
-from ..generator.memory import Memory
+from ..generator.memory import REMEMBERED, Memory
 from ..generator.model import Generator, query_batches
 from ..progress import progress
 from ..ranker.negatives import Negatives
@@ -20,12 +20,13 @@ _PRIOR_IMPRESSIONS = (1, 3, 10, 30, 100, 300, 1000)
 def _favourites(memory: Memory) -> Tensor:
     """The user's most visited items, fresher ones first among equals, and then the trend."""
     own = memory.visits + memory.by_item(memory.freshness) / memory.visits.clamp(min=1)
-    return own + memory.counts.trend / (2 * memory.counts.trend.max())
+    trend = memory.shelf.of(memory.counts.trend)
+    return own + trend / (2 * trend.max())
 
 
 NEXT_ITEM_BASELINES: dict[str, Callable[[Memory], Tensor]] = {
-    "popularity": lambda memory: memory.counts.popularity.expand_as(memory.visits),
-    "trend": lambda memory: memory.counts.trend.expand_as(memory.visits),
+    "popularity": lambda memory: memory.shelf.of(memory.counts.popularity).expand_as(memory.visits),
+    "trend": lambda memory: memory.shelf.of(memory.counts.trend).expand_as(memory.visits),
     "favourites": _favourites,
     "nearest-text": Memory.nearest_text_with_trend,
 }
@@ -37,14 +38,18 @@ def baseline_lists(
     """The top k of each baseline in `hide_seen`, as [queries, k], over the whole catalogue."""
     queries, k = queries.positives(generator.n_items), min(k, generator.n_items)
     lists = {name: np.empty((len(queries), k), dtype=np.int64) for name in hide_seen}
-    for rows in progress(query_batches(queries, generator.n_items), "baselines"):
-        memory = Memory(queries[rows], generator.network, generator.counts)
-        seen = memory.visits > 0
+    # A baseline of counts finds its top k among these and the history, whatever it has to hide.
+    counts, enough = generator.counts, min(k + REMEMBERED, generator.n_items)
+    leading = [count.topk(enough).indices for count in (counts.popularity, counts.trend)]
+    for rows in progress(query_batches(queries, generator.n_items, least=32), "baselines"):
+        whole = Memory(queries[rows], generator.network, counts)
+        narrow = whole.narrowed_to(*leading)
         for name, hide in hide_seen.items():
+            memory = whole if name == "nearest-text" else narrow
             scores = NEXT_ITEM_BASELINES[name](memory)
-            lists[name][rows] = (scores.masked_fill(seen, -torch.inf) if hide else scores).topk(k)[
-                1
-            ]
+            if hide:
+                scores = scores.masked_fill(memory.visits > 0, -torch.inf)
+            lists[name][rows] = memory.shelf.items_in(scores.topk(k).indices).cpu()
     return lists
 
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..generator.building import grown
 from ..generator.model import Generator
 from ..generator.targets import Targets
 from ..ranker.model import Ranker
@@ -26,7 +25,7 @@ def generator_gain(fresh: Generator, evaluated: Generator, data: Dataset) -> Est
     targets = Targets.since(data, data.info.test_start, _TARGETS)
     new, old = (
         ndcg(ranks_of(targets.item, model.recommend(targets.queries, 10)[0]), 10)
-        for model in (fresh, replace(fresh, network=grown(evaluated.network, unlisted)))
+        for model in (fresh, replace(evaluated.with_items(unlisted), counts=fresh.counts))
     )
     user = np.unique(data.user[targets.rows], return_inverse=True)[1]
     return estimate([UserScores.of(user, new - old, targets.balanced_weights)])[0]

@@ -35,7 +35,8 @@ class Backbone(nn.Module):
         distance = place[:, None] - place
         bias = torch.zeros(())
         if settings.backbone == "transformer":
-            bias = -(2.0 ** -torch.linspace(0, 6, settings.heads))[:, None, None] * distance
+            slopes = 2.0 ** -torch.linspace(0, 6, settings.heads, device=inputs.device)
+            bias = -slopes[:, None, None] * distance
         elif settings.backbone == "sasrec":
             inputs = inputs + self.position((tokens.real.cumsum(1) - 1).clamp(min=0))
         else:
@@ -92,7 +93,7 @@ class _HstuBlock(nn.Module):
 def _gaps_until_next(tokens: Tokens) -> Tensor:
     """Log buckets of the time from event j to the event that token i predicts: [queries, i, j]."""
     seconds = np.abs(tokens.time[:, 1:, None] - tokens.time[:, None, :-1]) / SECOND
-    return torch.from_numpy(np.log1p(seconds) * 3).long().clamp(max=_GAP_BUCKETS - 1)
+    return torch.as_tensor(np.log1p(seconds) * 3).long().clamp(max=_GAP_BUCKETS - 1)
 
 
 def _by_head(projected: Tensor, parts: int, heads: int) -> Tensor:

@@ -27,7 +27,7 @@ SIGNALS = {
 }
 # A catalogue exported later lists the items that went on to get events. A score that could fall
 # as a count rises would learn that accident, and promote items for being unknown.
-_IS_COUNT = torch.tensor([name in ("trend", "quick_trend", "popularity") for name in SIGNALS])
+_IS_COUNT = [name in ("trend", "quick_trend", "popularity") for name in SIGNALS]
 _HIDDEN = 8
 _PRIOR_STRENGTH, _SITUATION_STRENGTH, _HIDDEN_STRENGTH = 2.0, 20.0, 5.0
 
@@ -41,8 +41,9 @@ class Blend(nn.Module):
         super().__init__()
         self.change = nn.Parameter(torch.zeros(len(SIGNALS)))
         self.by_situation = nn.Parameter(torch.zeros(3, len(SIGNALS)))
-        start = torch.randn(len(SIGNALS), _HIDDEN, generator=torch.Generator().manual_seed(0))
-        self.hidden = nn.Parameter(start / 10)
+        fixed = torch.Generator().manual_seed(0)
+        start = torch.randn(len(SIGNALS), _HIDDEN, generator=fixed, device="cpu")
+        self.hidden = nn.Parameter(torch.as_tensor(start / 10))
         self.hidden_bias = nn.Parameter(torch.zeros(4, _HIDDEN))
         self.output = nn.Parameter(torch.zeros(_HIDDEN))
         self.register_buffer("centre", torch.zeros(len(SIGNALS)))
@@ -50,8 +51,9 @@ class Blend(nn.Module):
     def forward(self, signals: Tensor, valid: Tensor, situation: Tensor) -> Tensor:
         """Log probabilities among each query's candidates: [queries, n]."""
         weights = torch.tensor([*SIGNALS.values()]) + self.change + situation @ self.by_situation
-        weights = torch.where(_IS_COUNT, F.softplus(weights, beta=20), weights)
-        hidden = self.hidden * ~_IS_COUNT[:, None]
+        is_count = torch.as_tensor(_IS_COUNT)
+        weights = torch.where(is_count, F.softplus(weights, beta=20), weights)
+        hidden = self.hidden * ~is_count[:, None]
         bias = self.hidden_bias[0] + situation @ self.hidden_bias[1:] - self.centre @ hidden
         scores = (weights[:, None] @ signals.mT)[:, 0]
         scores = scores + (signals @ hidden).add_(bias[:, None]).relu_() @ self.output

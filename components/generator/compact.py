@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from ..codebook.codebook import Codebook
 from ..codebook.content import Content
-from ..training.layers import zero_embedding
+from ..data.size import is_large
+from ..training.layers import item_embedding, zero_embedding
 from .backbones import Backbone
 from .code_head import CodeHead
 from .network import Network
@@ -16,6 +17,8 @@ from .pieces import Pieces
 from .settings import GeneratorSettings
 from .tokens import Tokens
 from .trie import NextCode
+
+_ITEMS_AT_ONCE = 1 << 16
 
 
 class CompactNetwork(Network):
@@ -35,7 +38,7 @@ class CompactNetwork(Network):
             if "text" not in inputs:
                 nn.init.normal_(self.code.weight, std=(codebook.levels * width) ** -0.5)
         if "item" in inputs:
-            self.own = zero_embedding(len(vectors), width)
+            self.own = item_embedding(len(vectors), width)
             if settings.item_parts == {"item"}:
                 nn.init.normal_(self.own.weight, std=width**-0.5)
         if "pieces" in inputs:
@@ -57,7 +60,7 @@ class CompactNetwork(Network):
         super().append_items(content)
         if "item" in self.settings.inputs:
             grown = F.pad(self.own.weight.detach(), (0, 0, 0, len(content.vectors)))
-            self.own = nn.Embedding.from_pretrained(grown, freeze=False)
+            self.own = nn.Embedding.from_pretrained(grown, False, sparse=is_large(len(grown)))
 
     def items(self, index: Tensor) -> Tensor:
         """Unit vectors [n, width]. An item that training never saw has only its text and codes."""
@@ -76,6 +79,11 @@ class CompactNetwork(Network):
             own = self.own(index)
             total = total + (own * (torch.rand(len(index), 1) >= rate) if rate else own)
         return F.normalize(total, dim=-1, eps=1e-3)
+
+    @torch.no_grad()
+    def all_items(self, first: int = 0) -> Tensor:
+        index = torch.arange(first, len(self.vectors))
+        return torch.cat([self.items(part) for part in index.split(_ITEMS_AT_ONCE)])
 
     def states(self, tokens: Tokens, items: Tensor | None = None) -> Tensor:
         """The state after each token. `items` [queries, length, width] saves working them out."""

@@ -16,6 +16,7 @@ from ..data.trend import SMOOTHING, decayed_counts, fit_half_life
 
 _REACH = 20
 _NEIGHBOURS = 64
+_ITEMS_AT_ONCE = 4096
 
 
 class ItemCounts(NamedTuple):
@@ -37,9 +38,9 @@ class ItemCounts(NamedTuple):
         counts = [decayed_counts(clicks, n_items, life) for life in lives]
         tables = [_neighbours(clicks, user, counts[at], lives[at]) for at in (0, 1)]
         neighbours, closeness = (
-            torch.from_numpy(np.stack(part)) for part in zip(*tables, strict=True)
+            torch.as_tensor(np.stack(part)) for part in zip(*tables, strict=True)
         )
-        popularity, trend, quick_trend = (torch.from_numpy(count).float() for count in counts)
+        popularity, trend, quick_trend = (torch.as_tensor(count).float() for count in counts)
         return cls(popularity, trend, quick_trend, neighbours, closeness)
 
     def with_unseen(self, n_more: int) -> "ItemCounts":
@@ -52,27 +53,34 @@ class ItemCounts(NamedTuple):
 def _neighbours(
     clicks: Events, user: Ints, counts: Floats, half_life: float
 ) -> tuple[Ints, Floats]:
-    shape = (len(counts), len(counts))
-    together = sparse.csr_array(shape, dtype=np.float32)
-    for distance in range(1, _REACH + 1):
-        first = np.flatnonzero(user[:-distance] == user[distance:])
-        first = first[clicks.item[first] != clicks.item[first + distance]]
-        earlier, later = clicks[first], clicks[first + distance]
-        weights = distance**-0.25 / np.sqrt(1 + (later.time - earlier.time) / DAY)
-        weights *= np.exp2((later.time - clicks.time.max()) / half_life)
-        together += sparse.csr_array(
-            (weights.astype(np.float32), (earlier.item, later.item)), shape
-        )
-    pairs = (together + together.T).tocoo()
-    strength = pairs.data / np.sqrt(
-        (counts[pairs.row] + SMOOTHING) * (counts[pairs.col] + SMOOTHING)
-    )
-    order = np.lexsort((-strength, pairs.row))
-    item = pairs.row[order].astype(np.int64)
-    rank = np.arange(len(item)) - run_starts(changes(item))
-    top = rank < _NEIGHBOURS
+    together, scale = _together(clicks, user, len(counts), half_life), (counts + SMOOTHING) ** -0.5
     neighbours = np.zeros((len(counts), _NEIGHBOURS), dtype=np.int64)
     closeness = np.zeros(neighbours.shape, dtype=np.float32)
-    neighbours[item[top], rank[top]] = pairs.col[order][top]
-    closeness[item[top], rank[top]] = strength[order][top]
+    for first in range(0, len(counts), _ITEMS_AT_ONCE):
+        pairs = together[first : first + _ITEMS_AT_ONCE].tocoo()
+        item = pairs.row.astype(np.int64) + first
+        strength = (pairs.data * scale[item] * scale[pairs.col]).astype(np.float32)
+        # Positive floats sort as their bits do, so one key orders by item and then by strength.
+        order = np.argsort((item << 32) - strength.view(np.int32), kind="stable")
+        rank = np.arange(len(item)) - run_starts(changes(item))
+        top = rank < _NEIGHBOURS
+        neighbours[item[top], rank[top]] = pairs.col[order[top]]
+        closeness[item[top], rank[top]] = strength[order[top]]
     return neighbours, closeness
+
+
+def _together(clicks: Events, user: Ints, n_items: int, half_life: float) -> sparse.csr_array:
+    shape, item, time = (n_items, n_items), clicks.item.astype(np.int32), clicks.time
+    together = sparse.csr_array(shape, dtype=np.float32)
+    recency = np.exp2((time - time.max()) / half_life)
+    for distance in range(1, _REACH + 1):
+        earlier = np.flatnonzero(
+            (user[:-distance] == user[distance:]) & (item[:-distance] != item[distance:])
+        )
+        later = earlier + distance
+        weights = (
+            distance**-0.25 * recency[later] / np.sqrt(1 + (time[later] - time[earlier]) / DAY)
+        )
+        pairs = item[earlier], item[later]
+        together += sparse.csr_array((weights.astype(np.float32), pairs), shape)
+    return (together + together.T).tocsr()

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from ..arrays import Floats, Ints
+from .shelf import Shelf
 
 _ERAS = 24
 
@@ -20,12 +21,12 @@ class EraPopularity:
         era = (newness * _ERAS).astype(np.int64)
         counts = np.bincount(item * _ERAS + era, minlength=n_items * _ERAS).reshape(n_items, _ERAS)
         padded = np.pad(counts, ((0, 0), (1, 1)))
-        self.era = torch.from_numpy(era)
-        self.counts = torch.from_numpy(counts + (padded[:, :-2] + padded[:, 2:]) / 2).float()
+        self.era = torch.as_tensor(era)
+        self.counts = torch.as_tensor(counts + (padded[:, :-2] + padded[:, 2:]) / 2).float()
 
-    def log_counts(self, events: Ints, items: Tensor, own_place: Tensor) -> Tensor:
-        """[events, items]. An event does not count towards its own item, at `own_place`."""
-        era, counts = self.era[events], self.counts[items].T
+    def log_counts(self, events: Ints, shelf: Shelf, own_place: Tensor) -> Tensor:
+        """[events, shelf]. An event does not count towards its own item, at `own_place`."""
+        era, counts = self.era[events], shelf.of(self.counts).T
         logs = counts.log1p()[era]
         logs[torch.arange(len(era)), own_place] = counts[era, own_place].log()
         return logs

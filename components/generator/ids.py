@@ -23,7 +23,8 @@ class IdTable:
         self.early_fusion = codebook.settings.early_fusion
         # Absolute time has no end of moments, so the caches are bounded.
         bounded = lru_cache(maxsize=max(4, min(1024, _CACHED_IDS // len(vectors))))
-        self._codes = codes = bounded(lambda moment: codebook.codes(vectors, moment))
+        on_host = vectors.cpu()
+        self._codes = codes = bounded(lambda at: torch.as_tensor(codebook.codes(on_host, at)))
         self._trie = bounded(lambda moment: Trie(codes(moment), codebook.size))
 
     def codes(self, moment: int = 0) -> Tensor:
@@ -37,9 +38,9 @@ class IdTable:
         """The codes of each item at its own moment: [..., levels]."""
         if not self.early_fusion:
             return self.codes()[items]
-        distinct = np.unique(moments)
+        distinct, numbers = np.unique(moments), items.numpy(force=True)
         found = np.empty((*moments.shape, self.codes(distinct[0]).shape[1]), dtype=np.int64)
         for moment in distinct:
             at = moments == moment
-            found[at] = self.codes(moment).numpy()[items.numpy()[at]]
-        return torch.from_numpy(found)
+            found[at] = self.codes(moment).numpy(force=True)[numbers[at]]
+        return torch.as_tensor(found)

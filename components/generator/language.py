@@ -35,7 +35,9 @@ class LanguageNetwork(Network):
         saved_in: Path | None = None,
     ) -> None:
         super().__init__(settings, codebook, content)
-        self.model = _load(settings.language_model, saved_in)
+        with torch.device("cpu"):  # transformers has its own ways with a default device
+            loaded = _load(settings.language_model, saved_in)
+        self.model = loaded.to(self.vectors.device)
         words = self.model.get_input_embeddings().weight.requires_grad_(False)
         n_tokens = codebook.levels * codebook.size + codebook.n_time_codes
         start = words.mean(0) + words.std(0) * torch.randn(n_tokens, words.shape[1])

@@ -1,5 +1,6 @@
 """What a history says without a network: its text profile, its items and their neighbours."""
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -12,43 +13,62 @@ from ..data.times import DAY
 from ..data.trend import SMOOTHING
 from .counts import ItemCounts
 from .network import Network
+from .shelf import Shelf
 
 REMEMBERED = 1000
 _RECENT = 20
-_TEXT_WEIGHT = 12
+TEXT_WEIGHT = 12
 
 
 class Memory:
-    """For a batch of queries whose histories hold only positives."""
+    """For a batch of queries whose histories hold only positives.
+
+    Scores are [queries, items], with a column for each item of the shelf.
+    """
 
     def __init__(self, queries: Queries, network: Network, counts: ItemCounts) -> None:
         self.network, self.vectors, self.counts = network, network.vectors, counts
         events, real = queries.latest(REMEMBERED)
         age = np.where(real, queries.time[:, None] - events.time, 0)
-        self.item = torch.from_numpy(events.item)  # [queries, length], as are the next three
-        self.real = torch.from_numpy(real).float()
-        self.freshness = torch.from_numpy(real / np.sqrt(1 + age / DAY)).float()
-        self.same_time = torch.from_numpy(real & (age == 0)).float()
-        self.gap = torch.from_numpy(age[:, -1])
+        self.item = torch.as_tensor(events.item)  # [queries, length], as are the next three
+        self.real = torch.as_tensor(real).float()
+        self.freshness = torch.as_tensor(real / np.sqrt(1 + age / DAY)).float()
+        self.same_time = torch.as_tensor(real & (age == 0)).float()
+        self.gap = torch.as_tensor(age[:, -1])
+        self.shelf = Shelf(len(self.vectors))
+
+    def narrowed_to(self, *items: Tensor) -> "Memory":
+        """With scores for only these items and the histories' own. Narrow it before any score."""
+        narrow = copy.copy(self)
+        narrow.shelf = Shelf.holding(self.item, *items)
+        return narrow
 
     def by_item(self, weights: Tensor) -> Tensor:
-        """The sum of the events' weights for each item, as [queries, items]."""
-        return torch.zeros(len(self.item), len(self.vectors)).scatter_add_(1, self.item, weights)
+        """The sum of the events' weights for each item."""
+        sums = torch.zeros(len(self.item), self.shelf.size)
+        return sums.scatter_add_(1, self.shelf.columns(self.item), weights)
 
     @cached_property
     def visits(self) -> Tensor:
         return self.by_item(self.real)
 
     @cached_property
-    def text_similarity(self) -> Tensor:
-        """The cosine of each item with the history, in which fresh events count more."""
-        profile = F.embedding_bag(
+    def profile(self) -> Tensor:
+        """The direction of each history's text, in which fresh events count more."""
+        total = F.embedding_bag(
             self.item, self.vectors, per_sample_weights=self.freshness, mode="sum"
         )
-        return F.normalize(profile, dim=-1) @ self.vectors.T
+        return F.normalize(total, dim=-1)
+
+    @cached_property
+    def text_similarity(self) -> Tensor:
+        return self.profile @ self.shelf.of(self.vectors).T
 
     def nearest_text_with_trend(self) -> Tensor:
-        return _TEXT_WEIGHT * self.text_similarity + (self.counts.trend + SMOOTHING).log()
+        return (
+            TEXT_WEIGHT * self.text_similarity
+            + (self.shelf.of(self.counts.trend) + SMOOTHING).log()
+        )
 
     @cached_property
     def recent(self) -> tuple[Tensor, Tensor]:
@@ -56,15 +76,19 @@ class Memory:
         weights = self.freshness[:, -_RECENT:]
         return self.item[:, -_RECENT:], weights / weights[:, -1:].clamp(min=1e-9)
 
+    @cached_property
+    def neighbours(self) -> Tensor:
+        return self.counts.neighbours[:, self.recent[0]].flatten(2)
+
     def co_occurrence(self) -> Tensor:
         """How often each item came near the recent ones, ever and lately: [2, queries, items]."""
         items, weights = self.recent
-        neighbours = self.counts.neighbours[:, items].flatten(2)
         closeness = (self.counts.closeness[:, items] * weights[..., None]).flatten(2)
-        return torch.zeros(2, len(items), len(self.vectors)).scatter_add_(2, neighbours, closeness)
+        sums = torch.zeros(2, len(items), self.shelf.size)
+        return sums.scatter_add_(2, self.shelf.columns(self.neighbours), closeness)
 
     def term_similarity(self) -> Tensor:
-        """The TF-IDF cosine of each item with the recent ones: [queries, items]."""
+        """The TF-IDF cosine of each item with the recent ones."""
         (items, weights), network = self.recent, self.network
         mass = (network.term_weights[items] * weights[..., None]).flatten(1)
         # Only the terms that this batch holds get a row. The rest share the row of zeros at 0.
@@ -74,6 +98,7 @@ class Memory:
             (used,), torch.arange(len(used))
         )
         table = F.normalize(profile, dim=1).T.contiguous()
+        terms, weights = self.shelf.of(network.terms), self.shelf.of(network.term_weights)
         return F.embedding_bag(
-            rows[network.terms], table, per_sample_weights=network.term_weights, mode="sum"
+            rows.take(terms), table, per_sample_weights=weights, mode="sum"
         ).T.contiguous()

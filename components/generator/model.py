@@ -1,34 +1,38 @@
 """A trained generator: all that it needs to answer, and its form on disk."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor
 
 from ..arrays import Bools, Floats, Ints, similar_lengths
 from ..codebook.content import Content
 from ..data.histories import Queries
+from ..data.size import is_large
 from ..progress import progress
+from ..training.stored import load_tensors
 from .blend import Blend
 from .building import grown, load_network, save_network
 from .counts import ItemCounts
+from .index import Clusters, ItemIndex
 from .network import Network
 from .scoring import Scorer
+from .shelf import Shelf
 
 Allowed = Callable[[Ints], Bools | None]
 """From some queries' row numbers to the items that each may get: [rows, items], or None for all."""
 _SCORES_A_BATCH = 2_000_000
 
 
-def query_batches(queries: Queries, n_items: int, most: int = 256) -> list[Ints]:
+def query_batches(queries: Queries, n_items: int, most: int = 256, least: int = 8) -> list[Ints]:
     """Batches small enough that a score for every item stays in the processor's cache."""
-    return list(similar_lengths(queries.lengths, min(most, max(8, _SCORES_A_BATCH // n_items))))
+    return list(similar_lengths(queries.lengths, min(most, max(least, _SCORES_A_BATCH // n_items))))
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Generator:
     network: Network
     blend: Blend
     counts: ItemCounts
+    index: ItemIndex | None = None
+    """Without one, every item is scored."""
 
     @property
     def n_items(self) -> int:
@@ -43,7 +49,14 @@ class Generator:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.network, self.counts)
+        return Scorer(self.network, self.counts, self.index)
+
+    def indexed(self) -> "Generator":
+        """With an index, if the catalogue is large. Decoding IDs needs none."""
+        if not is_large(self.n_items) or self.network.settings.output == "codes":
+            return self
+        by_text = self.index.by_text if self.index else Clusters.fit(self.network.vectors)
+        return replace(self, index=ItemIndex(Clusters.fit(self.scorer.items), by_text))
 
     def batches(self, queries: Queries) -> list[Ints]:
         """The queries that have a history, in batches that each share one trie."""
@@ -52,7 +65,7 @@ class Generator:
         if self.network.ids.early_fusion and len(rows):
             moments = self.network.moments(queries[rows])
             groups = [rows[moments == moment] for moment in np.unique(moments)]
-        most = self.network.queries_at_once
+        most = 1 if self.index else self.network.queries_at_once
         return [g[at] for g in groups for at in query_batches(queries[g], self.n_items, most)]
 
     @torch.no_grad()
@@ -73,17 +86,17 @@ class Generator:
             offered, log_shares = self._score(
                 queries[rows],
                 max(k, self.network.settings.beam),
-                None if mask is None else torch.from_numpy(mask),
+                None if mask is None else torch.as_tensor(mask),
             )
             best, place = (part[:, :k] for part in log_shares.sort(descending=True, stable=True))
             found = best > -torch.inf
-            items[rows, : best.shape[1]] = offered.gather(1, place).where(found, -1)
-            scores[rows, : best.shape[1]] = best.exp()
+            items[rows, : best.shape[1]] = offered.gather(1, place).where(found, -1).cpu()
+            scores[rows, : best.shape[1]] = best.exp().cpu()
         return items, scores
 
     def _score(self, queries: Queries, width: int, allowed: Tensor | None) -> tuple[Tensor, Tensor]:
         """Items and their log probabilities, both [queries, n], with -inf where there is none."""
-        output = self.network.settings.output
+        output, shelf = self.network.settings.output, Shelf(self.n_items)
         if queries.lengths[0] == 0:
             # The floor keeps items without events above those that are not allowed.
             shares = (self.counts.trend / self.counts.trend.sum()).clamp(min=1e-30)
@@ -95,25 +108,32 @@ class Generator:
         elif output == "codes":
             scores = self.scorer.by_codes(queries, width, allowed)
         else:
-            scores, _ = self.scorer.by_items(queries)
-        scores = scores if allowed is None else scores.where(allowed, -torch.inf)
-        best, items = scores.topk(min(width, self.n_items))
-        return items, best
+            scores, shelf = self.scorer.by_items(queries, width, allowed)
+        scores = scores if allowed is None else scores.where(shelf.of(allowed, 1), -torch.inf)
+        best, columns = scores.topk(min(width, shelf.size))
+        return shelf.items_in(columns), best
 
     def with_items(self, content: Content) -> "Generator":
         """A copy that also knows these items, which have no events."""
         counts = self.counts.with_unseen(len(content.vectors))
-        return Generator(grown(self.network, content), self.blend, counts)
+        larger = Generator(grown(self.network, content), self.blend, counts)
+        if not (self.index and len(content.vectors)):
+            return replace(larger, index=self.index)
+        by_head = self.index.by_head.with_items(larger.scorer.compact.all_items(self.n_items))
+        by_text = self.index.by_text.with_items(torch.as_tensor(content.vectors))
+        return replace(larger, index=ItemIndex(by_head, by_text))
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         save_network(self.network, folder)
         save_file(self.blend.state_dict(), folder / "blend.safetensors")
         save_file(self.counts._asdict(), folder / "counts.safetensors")
+        if self.index:
+            self.index.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         blend = Blend()
-        blend.load_state_dict(load_file(folder / "blend.safetensors"))
-        counts = ItemCounts(**load_file(folder / "counts.safetensors"))
-        return cls(load_network(folder), blend, counts)
+        blend.load_state_dict(load_tensors(folder / "blend.safetensors"))
+        counts = ItemCounts(**load_tensors(folder / "counts.safetensors"))
+        return cls(load_network(folder), blend, counts, ItemIndex.load(folder))

@@ -26,13 +26,13 @@ class Network(nn.Module, ABC):
         super().__init__()
         self.settings, self.codebook = settings, codebook
         for name, part in content._asdict().items():
-            self.register_buffer(name, torch.from_numpy(part))
+            self.register_buffer(name, torch.as_tensor(part))
         self.n_terms = int(content.terms.max()) + 1
         self.ids = IdTable(codebook, self.vectors)
 
     @property
     def content(self) -> Content:
-        return Content(self.vectors.numpy(), self.terms.numpy(), self.term_weights.numpy())
+        return Content(*(self.get_buffer(name).numpy(force=True) for name in Content._fields))
 
     def tokenize(self, queries: Queries) -> Tokens:
         return tokenize(queries, self.codebook, self.settings.history)
@@ -43,7 +43,7 @@ class Network(nn.Module, ABC):
 
     def append_items(self, content: Content) -> None:
         for name, part in content._asdict().items():
-            setattr(self, name, torch.cat([getattr(self, name), torch.from_numpy(part)]))
+            setattr(self, name, torch.cat([getattr(self, name), torch.as_tensor(part)]))
         self.ids = IdTable(self.codebook, self.vectors)
 
     def save_shape(self, folder: Path) -> None:

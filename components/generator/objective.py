@@ -7,14 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..arrays import Ints, changes
+from ..arrays import Bools, Ints, changes, mapped
 from ..data.dataset import Dataset
-from ..data.histories import Queries
+from ..data.histories import Events, Queries
 from ..training.batching import shuffled_batches, with_replay
 from .compact import CompactNetwork, marked
 from .eras import EraPopularity
 from .network import Network
-from .tokens import Tokens
+from .shelf import Shelf
 
 
 def next_item_windows(data: Dataset, history: int) -> tuple[Queries, Ints]:
@@ -24,7 +24,7 @@ def next_item_windows(data: Dataset, history: int) -> tuple[Queries, Ints]:
     Windows overlap by half, so a target in a long history has at least half a window behind it.
     """
     clicked = data.events.label == 1
-    clicks = data.events[clicked]
+    clicks = data.events if clicked.all() else _mapped(data.events, clicked)
     first = np.flatnonzero(changes(data.user[clicked]))
     last = np.append(first[1:], len(clicks.item)) - 1
     stride = history // 2
@@ -37,6 +37,11 @@ def next_item_windows(data: Dataset, history: int) -> tuple[Queries, Ints]:
     return Queries(clicks, start, end, clicks.time[end], clicks.hour[end]), n_targets
 
 
+def _mapped(events: Events, rows: Ints | Bools) -> Events:
+    columns = events.item, events.time, events.hour, events.label
+    return Events(*(mapped(column[rows]) for column in columns))
+
+
 class NextItemObjective:
     """With `since`, an epoch is the windows with newer events, and as many older ones again."""
 
@@ -44,26 +49,26 @@ class NextItemObjective:
         self.network, self.settings = network, network.settings
         self.windows, self.n_targets = next_item_windows(data, self.settings.history)
         self.since, self.batch_size = since, self.settings.batch_size_for(int(self.n_targets.sum()))
-        clicks = self.windows.events
+        self.clicks = clicks = self.windows.events
         self.ties = None
         if data.info.shuffled_ties:
             self.ties = np.cumsum(changes(data.user[data.events.label == 1]) | changes(clicks.time))
         newness = np.searchsorted(np.sort(clicks.time), clicks.time) / len(clicks.time)
         recency = self.settings.recency if since is None else self.settings.refresh_recency
         weights = recency**newness
-        self.weights = torch.from_numpy(weights / weights.mean()).float()
+        self.weights = torch.as_tensor(weights / weights.mean()).float()
 
         # Items without events are never negatives: the model would learn to bury new items.
         counts = np.bincount(clicks.item, minlength=len(network.vectors))
         self.eras = EraPopularity(clicks.item, newness, len(counts))
         self.seen = np.flatnonzero(counts)
-        self.share = torch.from_numpy(counts / counts.sum())
+        self.share = torch.as_tensor(counts / counts.sum())
 
     def batches(self, random: np.random.Generator) -> list[Ints]:
         if self.ties is not None:
             # Their order means nothing, so each epoch gets another, and a basket teaches more.
             order = np.argsort(self.ties + random.random(len(self.ties)))
-            self.windows = replace(self.windows, events=self.windows.events[order])
+            self.windows = replace(self.windows, events=_mapped(self.clicks, order))
         rows = with_replay(self.windows.time, self.since, random)
         lengths = np.minimum(self.windows.lengths[rows], self.settings.history)
         return [
@@ -71,48 +76,45 @@ class NextItemObjective:
             for at in shuffled_batches(lengths, self.n_targets[rows], self.batch_size, random)
         ]
 
-    def loss(self, rows: Ints, random: np.random.Generator) -> Tensor:
+    def loss(self, rows: Ints, random: np.random.Generator, own: slice = slice(None)) -> Tensor:
         network, windows = self.network, self.windows[rows]
-        tokens = network.tokenize(windows)
-        steps_back = np.arange(tokens.item.shape[1])[::-1]
-        is_target = steps_back < self.n_targets[rows, None]
-        target_rows = (windows.end[:, None] - steps_back)[is_target]
-        targets, mask = (
-            torch.from_numpy(windows.events.item[target_rows]),
-            torch.from_numpy(is_target),
+        whole = network.tokenize(windows)
+        steps_back = np.arange(whole.item.shape[1])[::-1]
+        is_target, positions = (
+            steps_back < self.n_targets[rows, None],
+            windows.end[:, None] - steps_back,
         )
-        ids = network.ids.of(targets, tokens.moment[:, 1:][is_target])
+        tokens, mask = whole.of_rows(own), torch.as_tensor(is_target[own])
+        target_rows = positions[own][is_target[own]]
+        targets = torch.as_tensor(windows.events.item[target_rows])
+        ids = network.ids.of(targets, tokens.moment[:, 1:][is_target[own]])
         if self.settings.output == "codes":
             losses = -network.id_log_probability(tokens, mask, ids)
         else:
             assert isinstance(network, CompactNetwork)
-            states, losses = self._item_losses(network, tokens, mask, target_rows, random)
+            shelf, log_chances = self._sample(whole.item, positions[is_target], random)
+            items = network.items(shelf.items_in(torch.arange(shelf.size)))
+            inputs = F.embedding(shelf.columns(tokens.item), items)
+            states, columns = marked(network.states(tokens, inputs), mask), shelf.columns(targets)
+            logits = network.item_logits(states, items) - log_chances
+            if weight := self.settings.popularity_offset:
+                logits = logits.add(self.eras.log_counts(target_rows, shelf, columns), alpha=weight)
+            losses = F.cross_entropy(logits, columns, reduction="none")
             if self.settings.output == "blend":
                 likelihood = network.code_head.log_probability(states, ids[:, None])[:, 0]
                 losses = losses - self.settings.code_loss_weight * likelihood
-        return (losses * self.weights[target_rows]).mean()
+        return (losses * self.weights[target_rows]).sum() / int(is_target.sum())
 
-    def _item_losses(
-        self,
-        network: CompactNetwork,
-        tokens: Tokens,
-        is_target: Tensor,
-        target_rows: Ints,
-        random: np.random.Generator,
-    ) -> tuple[Tensor, Tensor]:
-        """The targets' states, and their losses against the batch's items and a sample."""
-        targets = torch.from_numpy(self.windows.events.item[target_rows])
+    def _sample(
+        self, histories: Tensor, target_rows: Ints, random: np.random.Generator
+    ) -> tuple[Shelf, Tensor]:
+        """The softmax's items: the whole batch's and some random ones, with each one's log chance.
+
+        Popular items are in a batch more often, and their logits are corrected for that.
+        """
         n_drawn = min(self.settings.negatives, len(self.seen))
-        drawn = torch.from_numpy(random.choice(self.seen, n_drawn, replace=False))
-        used, place = torch.cat([tokens.item.flatten(), targets, drawn]).unique(return_inverse=True)
-        token_place, target_place, _ = place.split([tokens.item.numel(), len(targets), n_drawn])
-        items = network.items(used)
-        states = network.states(tokens, F.embedding(token_place.view_as(tokens.item), items))
-        states = marked(states, is_target)
-        # Popular items are in a batch more often, so each logit is corrected by that chance.
-        absent = (1 - self.share[used]) ** (len(targets) + len(is_target))
-        chance = 1 - absent * (1 - n_drawn / len(self.seen))
-        logits = network.item_logits(states, items) - chance.log().float()
-        if weight := self.settings.popularity_offset:
-            logits = logits.add(self.eras.log_counts(target_rows, used, target_place), alpha=weight)
-        return states, F.cross_entropy(logits, target_place, reduction="none")
+        drawn = random.choice(self.seen, n_drawn, replace=False)
+        targets = self.windows.events.item[target_rows]
+        shelf = Shelf.holding(histories, torch.as_tensor(targets), torch.as_tensor(drawn))
+        absent = (1 - shelf.of(self.share)) ** (len(targets) + len(histories))
+        return shelf, (1 - absent * (1 - n_drawn / len(self.seen))).log().float()

@@ -4,6 +4,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..data.histories import Queries
@@ -12,8 +13,15 @@ from ..data.trend import SMOOTHING
 from .blend import SIGNALS
 from .compact import CompactNetwork
 from .counts import ItemCounts
-from .memory import Memory
+from .index import ItemIndex
+from .memory import TEXT_WEIGHT, Memory
 from .network import Network
+from .shelf import Shelf
+from .tokens import Tokens
+
+LIKELY_ITEMS = 2048
+"""That each way into a large catalogue gives a query."""
+_MOST_OF_AN_ID = 16
 
 
 class Candidates(NamedTuple):
@@ -29,12 +37,16 @@ class Candidates(NamedTuple):
 
 class Scorer:
     """Histories must hold only positives on known items, and not be empty. Under early fusion,
-    the queries of a batch must share a moment. `allowed` is [queries, items], or None for all."""
+    the queries of a batch must share a moment, and with an index a batch is one query.
+    `allowed` is [queries, items], or None for all."""
 
-    def __init__(self, network: Network, counts: ItemCounts) -> None:
-        self.network, self.counts = network, counts
+    def __init__(self, network: Network, counts: ItemCounts, index: ItemIndex | None) -> None:
+        self.network, self.counts, self.index = network, counts, index
         # Today's trend stands where training had the popularity of each event's own time.
         self.offset = network.settings.popularity_offset * counts.trend.log1p()
+        self.popularity, self.trend, self.quick_trend = (
+            (count + SMOOTHING).log() for count in counts[:3]
+        )
 
     @property
     def compact(self) -> CompactNetwork:
@@ -43,8 +55,11 @@ class Scorer:
 
     @cached_property
     def items(self) -> Tensor:
-        with torch.no_grad():
-            return self.compact.items(torch.arange(len(self.network.vectors)))
+        return self.compact.all_items()
+
+    @cached_property
+    def by_trend(self) -> Tensor:
+        return self.counts.trend.argsort(descending=True, stable=True)
 
     @torch.no_grad()
     def by_codes(self, queries: Queries, beam: int, allowed: Tensor | None) -> Tensor:
@@ -58,61 +73,95 @@ class Scorer:
         return scores + trie.log_shares(self.counts.trend + SMOOTHING)
 
     @torch.no_grad()
-    def by_items(self, queries: Queries) -> tuple[Tensor, Tensor]:
-        """The item head's log probabilities [queries, items], and the states behind them."""
-        tokens = self.network.tokenize(queries)
-        state = self.compact.states(tokens, self.items[tokens.item])[:, -1]
-        return (self.compact.item_logits(state, self.items) + self.offset).log_softmax(1), state
+    def by_items(
+        self, queries: Queries, width: int = 0, allowed: Tensor | None = None
+    ) -> tuple[Tensor, Shelf]:
+        """The item head's log probabilities, for a shelf that holds the best `width` allowed."""
+        state, shelf = self._state(self.network.tokenize(queries)), Shelf(len(self.items))
+        if self.index:
+            shelf = Shelf.holding(*self._likely(self.index, state, None, width, allowed))
+        return self._item_head(state, shelf), shelf
+
+    def _state(self, tokens: Tokens) -> Tensor:
+        return self.compact.states(tokens, F.embedding(tokens.item, self.items))[:, -1]
+
+    def _item_head(self, state: Tensor, shelf: Shelf) -> Tensor:
+        logits = self.compact.item_logits(state, shelf.of(self.items))
+        return logits.add_(shelf.of(self.offset)).log_softmax(1)
+
+    def _likely(
+        self,
+        index: ItemIndex,
+        state: Tensor,
+        text: Tensor | None,
+        width: int,
+        allowed: Tensor | None,
+    ) -> list[Tensor]:
+        """What trends, and what the index finds near the state and the text of the one query."""
+        most, mask = max(LIKELY_ITEMS, 2 * width), None if allowed is None else allowed[0]
+        trending = self.by_trend if mask is None else self.by_trend[mask[self.by_trend]]
+        direction = F.normalize(state[0], dim=0) / self.network.settings.temperature
+        found = [trending[:most], index.by_head.search(direction, self.offset, most, mask)]
+        if text is not None:
+            found.append(index.by_text.search(TEXT_WEIGHT * text[0], self.trend, most, mask))
+        return [*found, self.by_trend[:1]]  # a shelf is never empty
 
     @torch.no_grad()
     def candidates(self, queries: Queries, width: int, allowed: Tensor | None) -> Candidates:
         """From both heads and the history: at least `width` items, if so many are allowed."""
-        network, counts = self.compact, self.counts
-        width = min(width, len(self.items))
-        item_head, state = self.by_items(queries)
-        moment = network.moments(queries)[0]
+        network, tokens = self.compact, self.network.tokenize(queries)
+        state, moment = self._state(tokens), tokens.moment[0, -1]
         trie, codes = network.ids.trie(moment), network.ids.codes(moment)
-        decoded = trie.item_scores(
-            partial(network.code_head.next_code, state), len(state), width, allowed
-        )
-        memory = Memory(queries, network, counts)
-        ever, lately = memory.co_occurrence()
+        next_code = partial(network.code_head.next_code, state)
+        leaves, reached = trie.search(next_code, len(state), width, None if self.index else allowed)
+        memory = Memory(queries, network, self.counts)
+        if self.index:
+            likely = self._likely(self.index, state, memory.profile, width, allowed)
+            written = trie.leaves.members(leaves[0], _MOST_OF_AN_ID)
+            memory = memory.narrowed_to(memory.neighbours, written, *likely)
+        shelf = memory.shelf
+        width = min(width, shelf.size)
+        decoded = trie.by_leaf(leaves, reached).isfinite().index_select(1, shelf.of(trie.item_leaf))
+        if allowed is not None:
+            allowed = shelf.of(allowed, dim=1)
+            decoded &= allowed
+        item_head, (ever, lately) = self._item_head(state, shelf), memory.co_occurrence()
         freshness, by_terms = memory.by_item(memory.freshness), memory.term_similarity()
-        trend = (counts.trend + SMOOTHING).log()
         sources = [
-            _best(item_head + (counts.quick_trend + SMOOTHING).log() / 4, width, allowed),
+            _best(item_head + shelf.of(self.quick_trend) / 4, width, allowed),
             _best(memory.nearest_text_with_trend(), width, allowed),
             # The item head decides among items that share an ID.
-            _best(item_head, width, decoded > -torch.inf),
+            _best(item_head, width, decoded),
             *(
                 _best(part, width // 2, allowed, above=0)
                 for part in (ever + lately, freshness, by_terms)
             ),
         ]
-        item, valid = _distinct(torch.cat(sources, dim=1))
+        column, valid = _distinct(torch.cat(sources, dim=1))
+        item = shelf.items_in(column)
 
         recent, weights = memory.recent
-        similarity = network.vectors[item] @ network.vectors[recent].mT
+        similarity = F.embedding(item, network.vectors) @ F.embedding(recent, network.vectors).mT
         similarity = similarity * (item[..., None] != recent[:, None])  # repeats have own signals
-        visits = memory.visits.gather(1, item)
-        sharing = trie.log_shares(torch.ones(len(codes)))[item]
+        visits, sharing = memory.visits.gather(1, column), trie.leaves.sizes[trie.item_leaf[item]]
         signals = {
-            "item_head": item_head.gather(1, item) - self.offset[item],
-            "code_head": network.code_head.log_probability(state, codes[item]) + sharing,
-            "like_history": memory.text_similarity.gather(1, item) * 10,
+            "item_head": item_head.gather(1, column) - self.offset[item],
+            "code_head": network.code_head.log_probability(state, codes[item]) - sharing.log(),
+            "like_history": memory.text_similarity.gather(1, column) * 10,
             "like_newest": similarity[..., -1] * 10,
             "like_closest": (similarity * weights[:, None].sqrt()).amax(2).clamp(min=0) * 10,
-            "near_copy": (similarity.clamp(min=0) ** 4 * weights[:, None].sqrt()).amax(2) * 10,
-            "shared_terms": by_terms.gather(1, item) * (visits == 0) * 10,
-            "together": (ever.gather(1, item) * 20).log1p(),
-            "together_lately": (lately.gather(1, item) * 20).log1p(),
+            "near_copy": (similarity.relu().square().square() * weights[:, None].sqrt()).amax(2)
+            * 10,
+            "shared_terms": by_terms.gather(1, column) * (visits == 0) * 10,
+            "together": (ever.gather(1, column) * 20).log1p(),
+            "together_lately": (lately.gather(1, column) * 20).log1p(),
             "seen": (visits > 0) * 4.0,
             "visits": visits.clamp(min=1).log(),
-            "seen_lately": freshness.gather(1, item).log1p() * 4,
-            "seen_just_now": memory.by_item(memory.same_time).gather(1, item).clamp(max=1) * 4,
-            "trend": trend[item],
-            "quick_trend": (counts.quick_trend[item] + SMOOTHING).log(),
-            "popularity": (counts.popularity[item] + SMOOTHING).log(),
+            "seen_lately": freshness.gather(1, column).log1p() * 4,
+            "seen_just_now": memory.by_item(memory.same_time).gather(1, column).clamp(max=1) * 4,
+            "trend": self.trend[item],
+            "quick_trend": self.quick_trend[item],
+            "popularity": self.popularity[item],
         }
         situation = [
             (memory.gap == 0).float(),

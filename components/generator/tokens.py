@@ -24,6 +24,9 @@ class Tokens(NamedTuple):
     moment: Ints
     time: Ints
 
+    def of_rows(self, rows: slice) -> "Tokens":
+        return Tokens._make(part[rows] for part in self)
+
 
 def tokenize(queries: Queries, codebook: Codebook, history: int) -> Tokens:
     # One event more than is read, to know the gap before the oldest token.
@@ -36,11 +39,11 @@ def tokenize(queries: Queries, codebook: Codebook, history: int) -> Tokens:
     moment = codebook.moments.of(When(gap, time, hour, previous_item))
     items, times = np.s_[:, -history:], np.s_[:, -history - 1 :]
     return Tokens(
-        item=torch.from_numpy(events.item[items]),
-        real=torch.from_numpy(real[items]),
-        gap=torch.from_numpy(gap[times]),
-        hour=torch.from_numpy(codebook.time.hour(hour[times])),
-        weekday=torch.from_numpy(codebook.time.weekday(hour[times])),
+        item=torch.as_tensor(events.item[items]),
+        real=torch.as_tensor(real[items]),
+        gap=torch.as_tensor(gap[times]),
+        hour=torch.as_tensor(codebook.time.hour(hour[times])),
+        weekday=torch.as_tensor(codebook.time.weekday(hour[times])),
         moment=moment[times],
         time=time[times],
     )

@@ -1,5 +1,7 @@
 """Training a generator, and refreshing it through the newest event."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -9,9 +11,10 @@ from ..codebook.codebook import Codebook
 from ..codebook.content import Content
 from ..data.dataset import Dataset
 from ..progress import progress
+from ..training.checkpoint import Checkpoint
 from ..training.loop import Epoch, fine_tune, fit, seeded
 from .blend import Blend
-from .building import build_network, grown
+from .building import build_network
 from .compact import CompactNetwork
 from .counts import ItemCounts
 from .model import Generator
@@ -24,7 +27,12 @@ _BLEND_TARGETS = 10_000
 
 
 def train_generator(
-    data: Dataset, content: Content, codebook: Codebook, settings: GeneratorSettings, seed: int
+    data: Dataset,
+    content: Content,
+    codebook: Codebook,
+    settings: GeneratorSettings,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[Generator, list[Epoch]]:
     """Weights and counts come from the training window. Validation stops it and fits the blend."""
     known = data.before(data.info.test_start)
@@ -40,9 +48,10 @@ def train_generator(
             NextItemObjective(network, train),
             settings,
             random,
-            validation_loss=lambda: _mean_log_rank(Generator(network, Blend(), counts), stopping),
+            lambda: _mean_log_rank(Generator(network, Blend(), counts), stopping),
+            checkpoint,
         )
-    generator = Generator(network, Blend(), counts)
+    generator = Generator(network, Blend(), counts).indexed()
     if settings.output == "blend":
         _fit_blend(generator, Targets.since(known, data.info.validation_start, _BLEND_TARGETS))
     return generator, curve
@@ -51,24 +60,25 @@ def train_generator(
 def with_counts_of(generator: Generator, data: Dataset) -> Generator:
     """The same weights, with the items, trend and co-occurrence of a longer log."""
     unlisted = generator.network.content.blank(len(data.items) - generator.n_items)
-    return Generator(grown(generator.network, unlisted), generator.blend, ItemCounts.of(data))
+    return replace(generator.with_items(unlisted), counts=ItemCounts.of(data))
 
 
 def refresh_generator(
-    generator: Generator, data: Dataset, seed: int
+    generator: Generator, data: Dataset, seed: int, checkpoint: Checkpoint | None = None
 ) -> tuple[Generator, list[Epoch]]:
     """Train on through the newest event. The codebook and the blend stay as they are."""
     fresh = with_counts_of(generator, data)
     objective = NextItemObjective(fresh.network, data, since=data.info.validation_start)
     with seeded(seed) as random:
-        return fresh, fine_tune(fresh.network, objective, fresh.network.settings, random)
+        curve = fine_tune(fresh.network, objective, fresh.network.settings, random, checkpoint)
+    return fresh.indexed(), curve
 
 
 def _fit_pieces(network: Network, train: Dataset) -> None:
     assert isinstance(network, CompactNetwork)
     clicked = train.events.label == 1
     codes = network.ids.codes()[train.events.item[clicked]]
-    network.pieces.fit(codes, torch.from_numpy(~changes(train.user[clicked])))
+    network.pieces.fit(codes, torch.as_tensor(~changes(train.user[clicked])))
 
 
 def _mean_log_rank(generator: Generator, targets: Targets) -> float:
@@ -76,7 +86,7 @@ def _mean_log_rank(generator: Generator, targets: Targets) -> float:
     settings, scorer = generator.network.settings, generator.scorer
     queries = targets.queries.positives(generator.n_items)
     usable = np.flatnonzero(targets.item < generator.n_items)
-    queries, items = queries[usable], torch.from_numpy(targets.item[usable])
+    queries, items = queries[usable], torch.as_tensor(targets.item[usable])
     ranks = [torch.ones(0)]
     for rows in progress(generator.batches(queries), "validating"):
         if settings.output == "codes":
@@ -89,8 +99,8 @@ def _mean_log_rank(generator: Generator, targets: Targets) -> float:
 
 def _fit_blend(generator: Generator, targets: Targets) -> None:
     queries = targets.queries.positives(generator.n_items)
-    items = torch.from_numpy(targets.item)
-    weights = torch.from_numpy(targets.balanced_weights).float()
+    items = torch.as_tensor(targets.item)
+    weights = torch.as_tensor(targets.balanced_weights).float()
     batches = []
     for rows in progress(generator.batches(queries), "fitting the blend"):
         found = generator.scorer.candidates(queries[rows], generator.network.settings.beam, None)

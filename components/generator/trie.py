@@ -1,9 +1,12 @@
 """The valid semantic IDs as tensors, and a beam search that never leaves them."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import torch
 from torch import Tensor
+
+from .groups import Groups
 
 NextCode = Callable[[Tensor], Tensor]
 """From prefixes [queries, beams, level] to log probabilities [queries, beams, codes]."""
@@ -60,10 +63,18 @@ class Trie:
         self, next_code: NextCode, n_queries: int, beam: int, allowed: Tensor | None = None
     ) -> Tensor:
         """The log probability of each item's ID where the search found it, and else -inf."""
-        leaves, scores = self.search(next_code, n_queries, beam, allowed)
-        by_leaf = torch.full((n_queries, self.n_leaves), -torch.inf, dtype=scores.dtype)
-        by_item = by_leaf.scatter_reduce_(1, leaves, scores, "amax").index_select(1, self.item_leaf)
+        by_item = self.by_leaf(*self.search(next_code, n_queries, beam, allowed))
+        by_item = by_item.index_select(1, self.item_leaf)
         return by_item if allowed is None else by_item.masked_fill_(~allowed, -torch.inf)
+
+    def by_leaf(self, leaves: Tensor, scores: Tensor) -> Tensor:
+        """What a search found, as [queries, leaves]."""
+        nowhere = torch.full((len(leaves), self.n_leaves), -torch.inf, dtype=scores.dtype)
+        return nowhere.scatter_reduce_(1, leaves, scores, "amax")
+
+    @cached_property
+    def leaves(self) -> Groups:
+        return Groups(self.item_leaf, self.n_leaves)
 
     def log_shares(self, weights: Tensor) -> Tensor:
         """Each item's share of the weight of all the items that have its ID."""

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Ints
+from ..arrays import Bools, Ints
 from ..data.histories import Queries
 from .facts import ItemFacts
 from .rates import Expected
@@ -46,7 +46,7 @@ def make_batch(
     facts: ItemFacts,
     schema: Schema,
     settings: RankerSettings,
-    dropout: np.random.Generator | None = None,
+    training: bool = False,
 ) -> Batch:
     events, real = queries.latest(settings.history)
     label = np.where(real, events.label, NO_EVENT)
@@ -59,17 +59,17 @@ def make_batch(
     past_context = np.zeros((*real.shape, context.shape[1]), dtype=np.int64)
     if events.context is not None:
         past_context = events.context * real[..., None]
-    if dropout and context.size:
-        context = context * (dropout.random(context.shape) >= _CONTEXT_DROPOUT)
+    if training and context.size:
+        context = context * _kept(context.shape, _CONTEXT_DROPOUT)
         for shape in (past_context.shape, (len(context), 1, 1)):
-            past_context = past_context * (dropout.random(shape) >= _PAST_CONTEXT_DROPOUT)
+            past_context = past_context * _kept(shape, _PAST_CONTEXT_DROPOUT)
     real[:, -1] = True
 
     entity = facts.entity.numpy()[candidate]
     burst = np.zeros((len(real), 1, real.shape[1]), dtype=np.float32)
     if settings.reads_past_bursts:
         burst = facts.bursts.at(entity[:, :, None], hour[:, None])
-    offsets, tensor, expected = schema.context_offsets[:-1], torch.from_numpy, None
+    offsets, tensor, expected = schema.context_offsets[:-1], torch.as_tensor, None
     if facts.rates:
         past = item, past_context + offsets
         expected = facts.rates.at(queries.time, *past, candidate, context + offsets)
@@ -84,3 +84,7 @@ def make_batch(
         tensor(context),
         expected,
     )
+
+
+def _kept(shape: tuple[int, ...], rate: float) -> Bools:
+    return (torch.rand(shape) >= rate).numpy(force=True)

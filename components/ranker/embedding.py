@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..training.layers import zero_embedding
+from ..training.layers import item_embedding
 from .batch import Batch
 from .facts import ItemFacts
 from .schema import Schema
@@ -24,9 +24,9 @@ class ItemEmbedding(nn.Module):
         self.settings, width = settings, settings.width
         self._pace: Tensor | None = None
         # The item's own rows come last, so that the table can grow at its end.
-        offsets = torch.from_numpy(schema.attribute_offsets).roll(1)
+        offsets = torch.as_tensor(schema.attribute_offsets).roll(1)
         self.register_buffer("offsets", offsets, persistent=False)
-        self.field = zero_embedding(int(offsets[0]) + n_rows, width)
+        self.field = item_embedding(int(offsets[0]) + n_rows, width)
         self.label = nn.Embedding(3, width)
         nn.init.normal_(self.label.weight, std=width**-0.5)
         self.text = nn.Linear(schema.text_width, width, bias=False) if schema.text_width else None
@@ -57,7 +57,9 @@ class ItemEmbedding(nn.Module):
             fields[:, 0] *= torch.rand(len(used)) >= self.settings.item_dropout
         rows = fields + self.offsets
         pace = None if self._pace is None else self._pace[rows]
-        table = F.embedding_bag(rows, self.field.weight, mode="sum", per_sample_weights=pace)
+        table = F.embedding_bag(
+            rows, self.field.weight, mode="sum", per_sample_weights=pace, sparse=self.field.sparse
+        )
         if self.text:
             table = table + self.text(facts.text[used])
         history, candidates = place.split([batch.item.shape[1], batch.candidate.shape[1]], dim=1)

@@ -51,7 +51,7 @@ class ItemFacts:
         fields = np.pad(_fields(data.items, schema, first=1), ((1, 0), (0, 0)))
         entity = _entities(traffic, settings.burst_entity)
         return cls(
-            torch.from_numpy(fields),
+            torch.as_tensor(fields),
             F.pad(_text_rows(text, n_items, schema), (0, 0, 1, 0)),
             torch.from_numpy(np.pad(entity[:n_items], (1, 0))),
             Bursts.count(entity[traffic.events.item], traffic.events.hour),
@@ -89,8 +89,8 @@ class ItemFacts:
     def from_tensors(cls, stored: dict[str, Tensor]) -> Self:
         rates = {k.removeprefix(_RATES): v for k, v in stored.items() if k.startswith(_RATES)}
         return cls(
-            stored["fields"],
-            stored["text"],
+            torch.as_tensor(stored["fields"]),
+            torch.as_tensor(stored["text"]),
             stored["entity"],
             Bursts(stored["keys"], stored["values"]),
             Rates(**rates) if rates else None,

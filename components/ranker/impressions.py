@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Ints, mapped
 from ..data.dataset import Dataset
 from ..data.histories import Queries
 from .negatives import Negatives
@@ -24,8 +24,8 @@ class Impressions:
     """For a log without labels."""
 
     @classmethod
-    def at(cls, data: Dataset, rows: Ints, schema: Schema) -> Self:
-        context = schema.encode_context(data.table, len(data.table))
+    def at(cls, data: Dataset, rows: Ints | slice, schema: Schema) -> Self:
+        context = mapped(schema.encode_context(data.table, len(data.table)))
         queries = data.queries(same_time=False)[rows]
         return cls(
             replace(queries, events=replace(data.events, context=context)),

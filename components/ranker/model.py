@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import polars as pl
 import torch
 from safetensors.torch import load_file, save_file
@@ -51,15 +50,11 @@ class Ranker:
         return queries.positives(len(self.facts.fields) - 1)
 
     def batch(
-        self,
-        queries: Queries,
-        candidates: Ints,
-        context: Ints,
-        dropout: np.random.Generator | None = None,
+        self, queries: Queries, candidates: Ints, context: Ints, training: bool = False
     ) -> Batch:
         """Of queries that are `readable`."""
         known = self.facts, self.schema, self.settings
-        return make_batch(queries, candidates, context, *known, dropout)
+        return make_batch(queries, candidates, context, *known, training)
 
     @torch.no_grad()
     def logits(self, queries: Queries, candidates: Ints, context: Ints) -> Tensor:
@@ -76,7 +71,8 @@ class Ranker:
 
     def probabilities(self, queries: Queries, candidates: Ints, context: Ints) -> Floats:
         scale, shift = self.network.calibration
-        return np.asarray((self.logits(queries, candidates, context) * scale + shift).sigmoid())
+        logits = self.logits(queries, candidates, context)
+        return torch.sigmoid(logits * scale + shift).numpy(force=True)
 
     def with_facts(self, facts: ItemFacts) -> "Ranker":
         """A copy with the same weights. The catalogue may have grown at its end."""

@@ -28,7 +28,7 @@ class Situation(nn.Module):
     def __init__(self, width: int, schema: Schema, clock: bool) -> None:
         super().__init__()
         self.clock = clock
-        offsets = torch.from_numpy(schema.context_offsets)
+        offsets = torch.as_tensor(schema.context_offsets)
         self.register_buffer("offsets", offsets[:-1], persistent=False)
         self.context = zero_embedding(int(offsets[-1]), width)
         self.hour, self.weekday = zero_embedding(24, width), zero_embedding(7, width)

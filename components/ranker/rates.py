@@ -104,7 +104,7 @@ class Rates:
             rows.take(first + candidates, axis=0),
             contexts[snapshot, context].sum(1),
         )
-        return Expected(*map(torch.from_numpy, arrays))
+        return Expected(*map(torch.as_tensor, arrays))
 
 
 def training_moments(data: Dataset) -> list[int]:

@@ -12,6 +12,7 @@ from ..arrays import Floats, Ints
 from ..data.dataset import Dataset
 from ..data.times import SECOND
 from ..training.batching import shuffled_batches, with_replay
+from ..training.checkpoint import Checkpoint
 from ..training.loop import Epoch, fine_tune, fit, seeded
 from ..training.minimize import minimize
 from .backbone import Start
@@ -33,7 +34,7 @@ class ClickObjective:
 
     def __init__(self, ranker: Ranker, data: Dataset, since: int | None = None) -> None:
         self.ranker, self.since = ranker, since
-        self.shown = Impressions.at(data, np.arange(len(data.table)), ranker.schema)
+        self.shown = Impressions.at(data, slice(None), ranker.schema)
         self.queries = ranker.readable(self.shown.queries)
         self.batch_size = ranker.settings.batch_size_for(len(data.table))
 
@@ -45,15 +46,21 @@ class ClickObjective:
             for at in shuffled_batches(lengths, np.ones_like(rows), self.batch_size, random)
         ]
 
-    def loss(self, rows: Ints, random: np.random.Generator) -> Tensor:
+    def loss(self, rows: Ints, random: np.random.Generator, own: slice = slice(None)) -> Tensor:
         candidates, labels = self.shown.problems(rows, random)
-        batch = self.ranker.batch(self.queries[rows], candidates, self.shown.context[rows], random)
-        logits = self.ranker.network(batch, self.ranker.facts)
-        return F.binary_cross_entropy_with_logits(logits, torch.from_numpy(labels).float())
+        queries, context = self.queries[rows[own]], self.shown.context[rows[own]]
+        batch = self.ranker.batch(queries, candidates[own], context, training=True)
+        logits, truth = self.ranker.network(batch, self.ranker.facts), torch.as_tensor(labels[own])
+        losses = F.binary_cross_entropy_with_logits(logits, truth.float(), reduction="sum")
+        return losses / labels.size
 
 
 def train_ranker(
-    data: Dataset, settings: RankerSettings, seed: int, text: Floats | None = None
+    data: Dataset,
+    settings: RankerSettings,
+    seed: int,
+    text: Floats | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[Ranker, list[Epoch]]:
     """Weights and rates come from the training window. Validation stops and calibrates it.
 
@@ -66,7 +73,7 @@ def train_ranker(
         ranker = untrained_ranker(train, known, settings, text)
         held_out = Impressions.at(known, rows, ranker.schema)
         candidates, labels = held_out.problems(np.arange(len(rows)), random)
-        truth = torch.from_numpy(labels).float()
+        truth = torch.as_tensor(labels).float()
 
         def logits() -> Tensor:
             return ranker.logits(held_out.queries, candidates, held_out.context)
@@ -74,8 +81,9 @@ def train_ranker(
         def loss() -> float:
             return float(F.binary_cross_entropy_with_logits(logits(), truth))
 
+        objective = ClickObjective(ranker, train)
         with _paced(ranker, train):
-            curve = fit(ranker.network, ClickObjective(ranker, train), settings, random, loss)
+            curve = fit(ranker.network, objective, settings, random, loss, checkpoint)
     if settings.calibrate:
         ranker.network.calibration = _platt_scaling(logits(), truth)
     return ranker, curve
@@ -97,22 +105,24 @@ def recounted(
     traffic: Dataset | None = None,
 ) -> Ranker:
     """The same weights, with the items and rates of `data`, and the bursts of it or `traffic`."""
-    text, moments = ranker.facts.text[1:].numpy(), moments or [data.newest_time + 1]
+    text, moments = ranker.facts.text[1:].numpy(force=True), moments or [data.newest_time + 1]
     return ranker.with_facts(
         ItemFacts.gather(data, ranker.schema, ranker.settings, text, moments, traffic or data)
     )
 
 
-def refresh_ranker(ranker: Ranker, data: Dataset, seed: int) -> tuple[Ranker, list[Epoch]]:
+def refresh_ranker(
+    ranker: Ranker, data: Dataset, seed: int, checkpoint: Checkpoint | None = None
+) -> tuple[Ranker, list[Epoch]]:
     fresh = recounted(ranker, data, moments=training_moments(data))
     objective = ClickObjective(fresh, data, since=data.info.validation_start)
     with seeded(seed) as random, _paced(fresh, data):
-        return fresh, fine_tune(fresh.network, objective, fresh.settings, random)
+        return fresh, fine_tune(fresh.network, objective, fresh.settings, random, checkpoint)
 
 
 def _paced(ranker: Ranker, data: Dataset) -> AbstractContextManager[None]:
     events = np.bincount(data.events.item + 1, minlength=len(ranker.facts.fields))
-    return ranker.network.embedding.paced(ranker.facts.fields, torch.from_numpy(events))
+    return ranker.network.embedding.paced(ranker.facts.fields, torch.as_tensor(events))
 
 
 def _start(train: Dataset) -> Start:

@@ -1,6 +1,5 @@
 """Epochs, and early stopping on validation."""
 
-import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,11 +8,15 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from pydantic import BaseModel
 from torch import Tensor, nn
 
 from ..arrays import Ints
 from ..errors import ChronoRecError
 from ..progress import progress
+from . import team
+from .checkpoint import Checkpoint
+from .device import mixed_precision
 from .optimizer import AveragedAdamW
 from .settings import TrainingSettings
 
@@ -26,7 +29,8 @@ class Objective(Protocol):
     def batches(self, random: np.random.Generator) -> Sequence[Ints]:
         """One epoch, as batches of row numbers."""
 
-    def loss(self, rows: Ints, random: np.random.Generator) -> Tensor: ...
+    def loss(self, rows: Ints, random: np.random.Generator, own: slice) -> Tensor:
+        """What `rows[own]` add to the batch's mean loss. Every process has the same `random`."""
 
 
 @dataclass(frozen=True)
@@ -49,26 +53,29 @@ def fit(
     settings: TrainingSettings,
     random: np.random.Generator,
     validation_loss: Callable[[], float],
+    checkpoint: Checkpoint | None = None,
 ) -> list[Epoch]:
     """Train until validation stops improving. The network ends with its best averaged weights."""
-    trainer = _Trainer(network, objective, settings, random)
-    curve: list[Epoch] = []
-    best_loss, last_gain, best_weights = math.inf, 0, {}
-    for epoch in range(1, settings.max_epochs + 1):
-        train_loss = trainer.epoch(f"epoch {epoch}")
-        trainer.optimizer.swap_with_average()
+    optimizer = AveragedAdamW(network, settings.weight_decay)
+    best = [weight.detach().clone() for weight in optimizer.weights]
+    trainer = _Trainer(network, optimizer, objective, settings, random, checkpoint, best)
+    at = trainer.position
+    while len(at.curve) < settings.max_epochs and len(at.curve) - at.last_gain < settings.patience:
+        train_loss = trainer.epoch("epoch")
+        optimizer.swap_with_average()
         with torch.no_grad():
-            loss = validation_loss()
-        if loss < best_loss * (1 - settings.min_gain):
-            last_gain = epoch
-        if loss < best_loss:
-            best_loss, best_weights = loss, copy.deepcopy(network.state_dict())
-        trainer.optimizer.swap_with_average()
-        curve.append(Epoch(train_loss, loss))
-        if epoch - last_gain >= settings.patience:
-            break
-    network.load_state_dict(best_weights)
-    return curve
+            loss = team.from_leader(validation_loss() if team.rank() == 0 else 0)
+            at.curve.append(Epoch(train_loss, loss))
+            if at.best_loss is None or loss < at.best_loss * (1 - settings.min_gain):
+                at.last_gain = len(at.curve)
+            if at.best_loss is None or loss < at.best_loss:
+                at.best_loss = loss
+                for kept, weight in zip(best, optimizer.weights, strict=True):
+                    kept.copy_(weight)
+        optimizer.swap_with_average()
+    for weight, kept in zip(optimizer.weights, best, strict=True):
+        weight.data = kept
+    return at.curve
 
 
 def fine_tune(
@@ -76,6 +83,7 @@ def fine_tune(
     objective: Objective,
     settings: TrainingSettings,
     random: np.random.Generator,
+    checkpoint: Checkpoint | None = None,
 ) -> list[Epoch]:
     """Train for the refresh epochs. Nothing is held out, so nothing stops it early.
 
@@ -83,40 +91,70 @@ def fine_tune(
     """
     rate = settings.learning_rate * max(1 / 3, objective.batch_size / settings.batch_size)
     settings = settings.model_copy(update={"learning_rate": rate})
-    trainer = _Trainer(network, objective, settings, random)
-    curve = [
-        Epoch(trainer.epoch(f"refresh epoch {epoch + 1}"), None)
-        for epoch in range(settings.refresh_epochs)
-    ]
-    trainer.optimizer.swap_with_average()
+    optimizer = AveragedAdamW(network, settings.weight_decay)
+    trainer = _Trainer(network, optimizer, objective, settings, random, checkpoint)
+    curve = trainer.position.curve
+    while len(curve) < settings.refresh_epochs:
+        curve.append(Epoch(trainer.epoch("refresh epoch"), None))
+    optimizer.swap_with_average()
     return curve
 
 
+class _Position(BaseModel):
+    steps: int = 0
+    batches_done: int = 0
+    """In this epoch, as is `summed_loss`."""
+    summed_loss: float = 0
+    curve: list[Epoch] = []
+    best_loss: float | None = None
+    last_gain: int = 0
+
+
 class _Trainer:
+    """Each epoch and step has a seed of its own, so a checkpoint needs no random state."""
+
     def __init__(
         self,
         network: nn.Module,
+        optimizer: AveragedAdamW,
         objective: Objective,
         settings: TrainingSettings,
         random: np.random.Generator,
+        checkpoint: Checkpoint | None,
+        also_kept: Sequence[Tensor] = (),
     ) -> None:
-        self.network, self.objective, self.settings = network, objective, settings
-        self.random = random
-        self.optimizer = AveragedAdamW(network.parameters(), settings.weight_decay)
-        self.steps = 0
+        self.network, self.optimizer, self.objective = network, optimizer, objective
+        self.settings, self.checkpoint = settings, checkpoint
+        self.seed, self.device = int(random.integers(1 << 62)), optimizer.weights[0].device
+        self.state = {str(n): part for n, part in enumerate([*optimizer.state(), *also_kept])}
+        note = checkpoint and checkpoint.restore(self.state)
+        self.position = _Position.model_validate_json(note) if note else _Position()
 
     def epoch(self, description: str) -> float:
+        at, number = self.position, len(self.position.curve) + 1
         self.network.train()
-        batches = self.objective.batches(self.random)
-        total = 0.0
-        for rows in progress(batches, description):
-            self.steps += 1
-            loss = self.objective.loss(rows, self.random)
-            total += loss.item()
-            if not math.isfinite(total):
-                raise ChronoRecError("Training diverged. Lower learning_rate in params.yaml.")
-            rate = self.settings.learning_rate * min(1, self.steps / _WARM_UP_STEPS)
+        batches = self.objective.batches(np.random.default_rng([self.seed, 0, number]))
+        for rows in progress(batches[at.batches_done :], f"{description} {number}"):
+            at.steps += 1
+            rate = self.settings.learning_rate * min(1, at.steps / _WARM_UP_STEPS)
             # The average spans about half an epoch, and stands in for a decaying learning rate.
-            self.optimizer.step(loss, rate, min(1, max(2 / len(batches), 2 / self.steps)))
+            share = min(1, max(2 / len(batches), 2 / at.steps))
+            at.summed_loss += self.optimizer.step(self._own_loss(rows), rate, share)
+            at.batches_done += 1
+            if not math.isfinite(at.summed_loss):
+                raise ChronoRecError("Training diverged. Lower learning_rate in params.yaml.")
+            if self.checkpoint and self.checkpoint.is_due() and team.rank() == 0:
+                self.checkpoint.save(self.state, at.model_dump_json())
         self.network.eval()
-        return total / len(batches)
+        mean, at.summed_loss, at.batches_done = at.summed_loss / len(batches), 0, 0
+        return mean
+
+    def _own_loss(self, rows: Ints) -> Tensor:
+        random, rank = np.random.default_rng([self.seed, 1, self.position.steps]), team.rank()
+        # Each process has its own dropout.
+        noise = torch.cuda if self.device.type == "cuda" else torch.default_generator
+        noise.manual_seed(int(random.integers(1 << 31)) + rank)
+        with mixed_precision(self.device):
+            if rank >= len(rows):  # it has no row, and still takes part in the sum
+                return 0 * self.objective.loss(rows, random, slice(1))
+            return self.objective.loss(rows, random, slice(rank, None, team.size()))

@@ -18,9 +18,11 @@ def minimize(loss: Callable[[], Tensor], parameters: Iterable[Tensor]) -> None:
     def value_and_gradient(point: Floats) -> tuple[float, Floats]:
         vector_to_parameters(torch.tensor(point, dtype=torch.float32), free)
         value = loss()
-        return value.item(), parameters_to_vector(torch.autograd.grad(value, free)).double().numpy()
+        return value.item(), parameters_to_vector(torch.autograd.grad(value, free)).numpy(
+            force=True
+        ).astype(float)
 
-    start = parameters_to_vector(free).detach().numpy()
+    start = parameters_to_vector(free).numpy(force=True)
     options = {"maxiter": 100, "ftol": 1e-6}
     # Idle BLAS threads spin, and would take the cores from torch.
     with threadpool_limits(1, "blas"):

@@ -21,14 +21,14 @@ class Pull:
     def batches(self, random):
         return [np.arange(1)] * 5
 
-    def loss(self, rows, random):
+    def loss(self, rows, random, own):
         return (self.layer.weight - self.goal).square().sum()
 
 
 def test_the_optimizer_equals_torchs_own():
     ours = nn.Linear(3, 2)
     theirs, inputs = copy.deepcopy(ours), torch.randn(5, 3)
-    optimizer = AveragedAdamW(ours.parameters(), weight_decay=0.1)
+    optimizer = AveragedAdamW(ours, weight_decay=0.1)
     groups = [{"params": [theirs.weight]}, {"params": [theirs.bias], "weight_decay": 0}]
     reference = torch.optim.AdamW(groups, lr=0.01, betas=(0.9, 0.98), weight_decay=0.1)
     for _ in range(10):
