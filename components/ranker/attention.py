@@ -9,6 +9,20 @@ from .encoding import Signal, TimeEncoding
 from .timeline import Timeline
 
 
+class _WithNewest(torch.autograd.Function):
+    """The events and their last row. A plain slice's gradient would be as large as them all."""
+
+    @staticmethod
+    def forward(_: object, events: Tensor) -> tuple[Tensor, Tensor]:
+        return events.view_as(events), events[:, -1:].clone()
+
+    @staticmethod
+    def backward(_: object, *gradients: Tensor) -> Tensor:
+        of_events, of_newest = gradients
+        of_events[:, -1:] += of_newest  # in place: it is a sum that autograd has just made
+        return of_events
+
+
 class Block(nn.Module):
     """Eq. 2 and 12. No norm stands between the inputs and the projections, or it could not fold."""
 
@@ -56,7 +70,7 @@ class Block(nn.Module):
         batch, length, width = events.shape
         key = self.key.weight.view(self.heads, -1, width) / math.sqrt(width // self.heads)
         value = self.value.weight.view(self.heads, -1, width)
-        newest = events[:, -1:]
+        events, newest = _WithNewest.apply(events)  # type: ignore[no-untyped-call]
 
         # The query is linear in the newest input: one part for the event, one for the direction.
         parts = [self.query(newest)]
@@ -64,7 +78,9 @@ class Block(nn.Module):
             parts.append((self.query.weight @ signal.direction).expand_as(newest))
         queries = torch.cat(parts, dim=1).unflatten(2, (self.heads, -1))
         folded = torch.einsum("bphk,hkd->bphd", queries, key)  # [batch, parts, heads, width]
-        on_events = (folded.flatten(1, 2) @ events.mT).view(batch, -1, self.heads, length)
+        # This way round, the events' gradient has their own layout, and adds up quickly.
+        on_events = (events @ folded.flatten(1, 2).mT).mT.contiguous()
+        on_events = on_events.view(batch, -1, self.heads, length)
         scores = on_events[:, :1] + mask.transpose(1, 2)  # [batch, candidates, heads, length]
         if signal:
             strength, newest_strength = signal.strength[:, :, None], signal.strength[:, :, -1:]

@@ -1,17 +1,19 @@
 """Bursts of traffic, stored only where there is one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 
 BASELINE_DAYS = 30
 _EPSILON = 1e-6
 _DAYS = 1 << 17  # room in a key for any day up to the year 2328
+_SCATTER = 2_654_435_761  # a prime, which spreads neighbouring entities over the slots
 
 
 class Surges(NamedTuple):
@@ -62,10 +64,24 @@ class Bursts:
 
     def at(self, entity: Ints, hour: Ints) -> Floats:
         """The burst of each entity at each hour. The two broadcast."""
-        keys, wanted = self.keys.numpy(), _key(entity, hour)
-        place = np.searchsorted(keys, wanted)
-        values: Floats = self.values.numpy()[place] * (keys[place] == wanted)
+        keys, sieve = self.keys.numpy(), self._sieve
+        places = np.flatnonzero(sieve.take(_slot(entity, hour, len(sieve))))
+        entity, hour = np.broadcast_arrays(entity, hour)
+        wanted = _key(entity.flat[places], hour.flat[places])
+        found, values = np.searchsorted(keys, wanted), np.zeros(entity.shape, np.float32)
+        values.flat[places] = self.values.numpy()[found] * (keys[found] == wanted)
         return values
+
+    @cached_property
+    def _sieve(self) -> Bools:
+        """Few pairs have a burst, and this rules out nearly all the others without a search."""
+        sieve = np.zeros(32 << len(self.keys).bit_length(), dtype=bool)
+        sieve[_slot(*np.divmod(self.keys.numpy(), 24 * _DAYS), len(sieve))] = True
+        return sieve
+
+
+def _slot(entity: Ints, hour: Ints, n_slots: int) -> Ints:
+    return (entity * _SCATTER + hour) & (n_slots - 1)
 
 
 def _key(entity: Ints, hour: Ints) -> Ints:

@@ -63,9 +63,11 @@ class ItemEmbedding(nn.Module):
         if self.text:
             table = table + self.text(facts.text[used])
         history, candidates = place.split([batch.item.shape[1], batch.candidate.shape[1]], dim=1)
-        labelled = (table[:, None] + self.label.weight).flatten(0, 1)
-        events = F.embedding(history * len(self.label.weight) + batch.label, labelled)
-        return events, F.embedding(candidates, table)
+        n_labels = len(self.label.weight)
+        pairs, place = _renumber(history * n_labels + batch.label, len(table) * n_labels)
+        labels = F.one_hot(pairs % n_labels, n_labels).to(table.dtype)
+        labelled = F.embedding(pairs // n_labels, table).addmm(labels, self.label.weight)
+        return F.embedding(place, labelled), F.embedding(candidates, table)
 
 
 def _renumber(items: Tensor, n_items: int) -> tuple[Tensor, Tensor]:
@@ -74,4 +76,4 @@ def _renumber(items: Tensor, n_items: int) -> tuple[Tensor, Tensor]:
         return tuple(items.unique(return_inverse=True))
     # Counting is several times quicker than the sort in unique.
     present = torch.bincount(items.flatten()) > 0
-    return present.nonzero()[:, 0], (present.cumsum(0) - 1)[items]
+    return present.nonzero()[:, 0], (present.cumsum(0) - 1).take(items)

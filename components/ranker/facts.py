@@ -83,7 +83,8 @@ class ItemFacts:
     def to_tensors(self) -> dict[str, Tensor]:
         rates = vars(self.rates.latest()) if self.rates else {}
         own = {"fields": self.fields, "text": self.text, "entity": self.entity}
-        return own | vars(self.bursts) | {_RATES + name: part for name, part in rates.items()}
+        bursts = {"keys": self.bursts.keys, "values": self.bursts.values}
+        return own | bursts | {_RATES + name: part for name, part in rates.items()}
 
     @classmethod
     def from_tensors(cls, stored: dict[str, Tensor]) -> Self:

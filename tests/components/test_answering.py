@@ -103,7 +103,7 @@ def test_an_explanation_holds_what_the_ranker_read(predictors, history):
     np.testing.assert_allclose(np.mean(found.newest_by_head, 0), found.attention[-1], atol=1e-4)
     decay = ranker.model.network.backbone.encoding.macro.log_decay.exp().item()
     assert np.exp(-decay * found.scales.half_life_seconds) == pytest.approx(0.5)
-    assert found.scales.half_life == f"{found.scales.half_life_seconds / 86_400:.1f} days"
+    assert found.scales.half_life == f"{round(found.scales.half_life_seconds / 86_400, 1):g} days"
     nobody = ranker.explain({"user_id": "nobody"})
     assert (nobody.mixture, nobody.events, nobody.attention) == (None, [], [])
 

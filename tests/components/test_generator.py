@@ -12,6 +12,7 @@ from chronorec.components.generator.counts import ItemCounts
 from chronorec.components.generator.eras import EraPopularity
 from chronorec.components.generator.memory import Memory
 from chronorec.components.generator.objective import NextItemObjective, next_item_windows
+from chronorec.components.generator.shelf import Shelf
 from chronorec.components.generator.targets import Targets
 from chronorec.components.generator.training import refresh_generator
 from support import make_queries
@@ -136,5 +137,5 @@ def test_each_epoch_reorders_only_the_ties_whose_order_means_nothing(generator, 
 def test_an_event_never_counts_towards_its_own_items_popularity():
     item, newness = np.array([0, 0, 0, 1, 1]), np.array([0, 0, 0.05, 0.05, 0.9])
     eras = EraPopularity(item, newness, n_items=2)
-    counts = eras.log_counts(np.array([0, 4]), torch.tensor([0, 1]), torch.tensor([0, 1])).expm1()
+    counts = eras.log_counts(np.array([0, 4]), Shelf(2), torch.tensor([0, 1])).expm1()
     torch.testing.assert_close(counts, torch.tensor([[1.5, 0.5], [0, 0]]))
