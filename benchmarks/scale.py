@@ -118,6 +118,7 @@ def train_one_epoch(folder: Path) -> None:
     saved = Checkpoint(folder / "checkpoint", str)
     train_ranker(Dataset.load(folder), RankerSettings(max_epochs=1), 0, None, saved)[0].save(folder)
     saved.file.unlink(missing_ok=True)
+    print(f"The ranker's epoch took {time.process_time():.0f} s of CPU time.", flush=True)
 
 
 def ranker_epoch(folder: Path, n_events: int) -> None:
@@ -132,15 +133,15 @@ def ranker_epoch(folder: Path, n_events: int) -> None:
 
 
 def main() -> None:
-    epochs = {"epoch-1m": 1_200_000, "epoch-12m": 12_000_000}
+    parts = [*SIZES, "epoch"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="new, for the logs and workspaces")
-    parser.add_argument("--only", nargs="+", choices=[*SIZES, *epochs], default=[*SIZES, *epochs])
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     options.folder.mkdir(exist_ok=True)
     for part in options.only:
         folder = options.folder.resolve() / part
-        ranker_epoch(folder, epochs[part]) if part in epochs else whole_run(folder, part)
+        whole_run(folder, part) if part in SIZES else ranker_epoch(folder, 12_000_000)
 
 
 if __name__ == "__main__":

@@ -72,31 +72,33 @@ class Block(nn.Module):
         value = self.value.weight.view(self.heads, -1, width)
         events, newest = _WithNewest.apply(events)  # type: ignore[no-untyped-call]
 
-        # The query is linear in the newest input: one part for the event, one for the direction.
-        parts = [self.query(newest)]
+        asking = newest
         if signal:
-            parts.append((self.query.weight @ signal.direction).expand_as(newest))
-        queries = torch.cat(parts, dim=1).unflatten(2, (self.heads, -1))
-        folded = torch.einsum("bphk,hkd->bphd", queries, key)  # [batch, parts, heads, width]
+            strength, newest_strength = signal.strength[:, :, None], signal.strength[:, :, -1:]
+            asking = newest + newest_strength * signal.direction  # [batch, candidates, width]
+        parts = self.query(asking if asking.shape[1] == 1 else newest)
+        if signal and asking.shape[1] > 1:
+            # The query is linear in its input, so two parts serve any number of candidates.
+            along = (self.query.weight @ signal.direction).expand_as(newest)
+            parts = torch.cat([parts, along], dim=1)
+        folded = torch.einsum("bphk,hkd->bphd", parts.unflatten(2, (self.heads, -1)), key)
         # This way round, the events' gradient has their own layout, and adds up quickly.
         on_events = (events @ folded.flatten(1, 2).mT).mT.contiguous()
         on_events = on_events.view(batch, -1, self.heads, length)
         scores = on_events[:, :1] + mask.transpose(1, 2)  # [batch, candidates, heads, length]
         if signal:
-            strength, newest_strength = signal.strength[:, :, None], signal.strength[:, :, -1:]
-            on_direction = folded @ signal.direction
-            slope = on_direction[:, :1] + newest_strength * on_direction[:, 1:]
-            scores = scores.addcmul(newest_strength[..., None], on_events[:, 1:])
+            slope = folded @ signal.direction
+            if parts.shape[1] > 1:
+                slope = slope[:, :1] + newest_strength * slope[:, 1:]
+                scores = scores.addcmul(newest_strength[..., None], on_events[:, 1:])
             scores = scores.addcmul(slope[..., None], strength)
         weights = scores.softmax(3)
 
         pooled = (weights.flatten(1, 2) @ events).view(batch, -1, self.heads, width)
         attended = torch.einsum("bchd,hkd->bchk", pooled, value)
         if signal:
-            pooled_strength = weights @ strength.mT
-            attended = attended + pooled_strength * (value @ signal.direction)
-            newest = newest + newest_strength * signal.direction
-        return self._finish(newest, attended.flatten(2))
+            attended = attended + (weights @ strength.mT) * (value @ signal.direction)
+        return self._finish(asking, attended.flatten(2))
 
     def _finish(self, inputs: Tensor, attended: Tensor) -> Tensor:
         hidden = self.norm(inputs + self.merge(attended))
