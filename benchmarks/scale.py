@@ -63,19 +63,19 @@ def make_workspace(folder: Path, size: str) -> None:
 
 def whole_run(folder: Path, size: str) -> None:
     measure(make_workspace, folder, size)
-    root, started = folder / "workspace", time.perf_counter()
+    root = folder / "workspace"
     command = [sys.executable, "-P", "-m", "chronorec", "run"]
     run = subprocess.Popen(command, cwd=root, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(run.pid, 0)
     assert status == 0, "the run failed"
-    seconds = time.perf_counter() - started
+    seconds = usage.ru_utime + usage.ru_stime
     stages = {
         file.stem: json.loads(file.read_bytes())["seconds"]
         for file in (root / "artifacts/reports").glob("*.json")
     }
     events, items = SIZES[size]
     largest = f"with {usage.ru_maxrss / 1e6:.1f} GB in the largest process"
-    print(f"{events:,} events and {items:,} items: {seconds:.0f} s, {largest}")
+    print(f"{events:,} events and {items:,} items: {seconds:.0f} s of CPU time, {largest}")
     print(" ", dict(sorted(stages.items(), key=lambda stage: -stage[1])), flush=True)
     measure(requests, root)
 
@@ -89,11 +89,11 @@ def requests(root: Path) -> None:
         predictor.model, seconds = model, []
         lists.append([])
         for user in users:
-            started = time.perf_counter()
+            started = time.process_time()
             lists[-1].append(
                 {one["item_id"] for one in predictor.answer([{"user_id": user}])[0]["items"]}
             )
-            seconds.append(time.perf_counter() - started)
+            seconds.append(time.process_time() - started)
         way = "by the index" if model.index else "scoring every item"
         print(f"  one request, {way}: {1000 * statistics.median(seconds):.1f} ms", flush=True)
     if len(lists) == 2:
@@ -125,11 +125,8 @@ def ranker_epoch(folder: Path, n_events: int) -> None:
     folder.mkdir()
     measure(split_impressions, folder, n_events)
     os.environ.update(stage_environment(threads=1))
-    seconds, memory = measure(train_one_epoch, folder)
-    print(
-        f"A ranker's epoch on {n_events:,} impressions: {seconds:.0f} s, {memory:.1f} GB",
-        flush=True,
-    )
+    memory = measure(train_one_epoch, folder)[1]
+    print(f"On {n_events:,} impressions, its peak memory was {memory:.1f} GB.", flush=True)
 
 
 def main() -> None:
