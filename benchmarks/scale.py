@@ -58,6 +58,7 @@ def make_workspace(folder: Path, size: str) -> None:
     )
     once = {"max_epochs": 1, "refresh_epochs": 1}
     models = {"generators": {"hybrid": once}, "rankers": {"dte": once}}
+    models["evaluation"] = {"max_targets": 5000}
     params.write_text(to_yaml(read_yaml(params) | models))
 
 

@@ -48,7 +48,8 @@ def baseline_lists(
             memory = whole if name == "nearest-text" else narrow
             scores = NEXT_ITEM_BASELINES[name](memory)
             if hide:
-                scores = scores.masked_fill(memory.visits > 0, -torch.inf)
+                penalty = torch.where(memory.real > 0, -torch.inf, 0)
+                scores = scores.scatter_add(1, memory.shelf.columns(memory.item), penalty)
             lists[name][rows] = memory.shelf.items_in(scores.topk(k).indices).cpu()
     return lists
 

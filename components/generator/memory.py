@@ -65,10 +65,8 @@ class Memory:
         return self.profile @ self.shelf.of(self.vectors).T
 
     def nearest_text_with_trend(self) -> Tensor:
-        return (
-            TEXT_WEIGHT * self.text_similarity
-            + (self.shelf.of(self.counts.trend) + SMOOTHING).log()
-        )
+        trend = (self.shelf.of(self.counts.trend) + SMOOTHING).log()
+        return trend.add(self.text_similarity, alpha=TEXT_WEIGHT)
 
     @cached_property
     def recent(self) -> tuple[Tensor, Tensor]:
