@@ -82,6 +82,9 @@ def whole_run(folder: Path, size: str) -> None:
 
 
 def requests(root: Path) -> None:
+    import torch
+
+    torch.set_num_threads(1)  # as the server has it
     predictor = chronorec.load(root, "generator")
     users, lists = list(predictor.lookup.spans)[:200], []
     for model in (predictor.model, replace(predictor.model, index=None))[
