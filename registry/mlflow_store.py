@@ -1,5 +1,6 @@
 """A workspace's MLflow store: its own SQLite file, or a server."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from ..components.kinds import Kind
 from .database import sqlite_engine
 from .locations import DATABASE, EXPERIMENT, artifact_uri, tracking_uri
 from .stores import Stores
+
+_URI_VARIABLE = "MLFLOW_TRACKING_URI"
 
 
 class MlflowStore:
@@ -52,11 +55,15 @@ class MlflowStore:
     def as_default(self) -> Iterator[None]:
         """For MLflow's calls that take no client. The caller's own store is put back after."""
         before = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+        variable = os.environ.get(_URI_VARIABLE)
         mlflow.set_tracking_uri(self.uri)
         try:
             yield
         finally:
-            mlflow.set_tracking_uri(before)  # type: ignore[arg-type]  # None unsets it
+            # A store that only the variable named must go on following it. None unsets both.
+            mlflow.set_tracking_uri(None if before == variable else before)  # type: ignore[arg-type]
+            if variable is not None:
+                os.environ[_URI_VARIABLE] = variable
 
 
 @contextmanager
