@@ -55,6 +55,7 @@ def time_http(root: Path, users: list[str], candidates: list[str]) -> None:
                     list(pool.map(post, ["/recommend"] * 1000))
                 spent = sum(psutil.Process(server.pid).cpu_times()[:2]) - before
                 print(f"| Server CPU a request, {clients} at once | {spent:.1f} ms | |")
+            vars(own).clear()  # the server has closed this idle connection
             click = {"type": "click", "item_id": candidates[0]}
             report("HTTP /events", lambda: post("/events", event_id=next(ids), **click), 300)
         finally:

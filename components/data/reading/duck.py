@@ -41,6 +41,7 @@ def duck(path: Path, reading: Reading) -> Iterator[Duck]:
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": ""}
     try:
         with duckdb.connect(config=config) as connection:
+            connection.execute("SET enable_progress_bar = false")  # it would go to stdout
             yield Duck(connection, path)
     except duckdb.Error as error:
         raise ChronoRecError(f"{path} cannot be read: {explained(str(error), reading)}") from None
