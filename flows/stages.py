@@ -203,8 +203,9 @@ def refresh_ranker(stage: Stage) -> Facts:
     data, source = stage.dataset("all"), stage.made_by("ranker")
     saved = stage.checkpoint("ranker", "all", source)
     with stage.on_device():
-        model, curve = refresh_ranker(Ranker.load(source), data, stage.plan.seed, saved)
-        gain = ranker_gain(model, Ranker.load(source), data)
+        evaluated = Ranker.load(source)
+        model, curve = refresh_ranker(evaluated, data, stage.plan.seed, saved)
+        gain = ranker_gain(model, evaluated, data)
     model.save(stage.out)
     if model.schema.text_width:
         stage.describer().save(stage.out)
