@@ -32,9 +32,7 @@ def first_run(dataset: Path, root: Path) -> None:
 
     @cache
     def chain(stage: str) -> float:
-        # Only the variant that evaluation has chosen is refreshed.
-        waits = [stage.replace("refresh_", "evaluate_")] if "refresh_" in stage else needs[stage]
-        return own.get(stage, 0) + max(map(chain, waits), default=0)
+        return own.get(stage, 0) + max(map(chain, needs[stage]), default=0)
 
     print(f"| Run | {whole:.0f} s |\n| Its stages' own work | {sum(own.values()):.0f} s |")
     print(f"| Their longest chain | {max(map(chain, own)):.0f} s |", flush=True)

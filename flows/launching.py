@@ -13,11 +13,11 @@ from filelock import FileLock
 
 from ..components import progress
 from ..components.cores import usable_cores
-from ..components.errors import ChronoRecError, PassingError, StageCrashError
+from ..components.errors import ChronoRecError, StageCrashError
 from .activity import Activity
 from .lifetime import OWNER, exit_with_owner
 from .plan import Plan
-from .stage import attempt, work_on
+from .stage import attempt, raise_foreseen, work_on
 from .workspace import Workspace
 
 _LAST_CHARACTERS = 3000
@@ -43,10 +43,7 @@ def launch(workspace: Workspace, stage: str, launcher: str) -> None:
         except (FileNotFoundError, PermissionError) as error:
             raise ChronoRecError(f"compute.launcher cannot be started: {error}") from None
         first = failures.outcome(stage) or {}
-    if "mistake" in first:
-        raise ChronoRecError(first["mistake"])
-    if "fault" in first:
-        raise PassingError(first["fault"])
+    raise_foreseen(first)
     if done.returncode or not workspace.report_file(stage).exists():
         cause = first.get("crash") or done.stdout[-_LAST_CHARACTERS:]
         raise StageCrashError(f"{words[0]} did not finish the training: {cause}")

@@ -12,6 +12,7 @@ from dvc.repo import Repo
 
 from ..components.errors import ChronoRecError, PassingError, StageCrashError
 from .lifetime import environment
+from .stage import raise_foreseen
 from .stage_environment import stage_environment
 from .workspace import Workspace
 
@@ -40,10 +41,9 @@ class Pipeline:
                 repo.reproduce(stage, single_item=True)
         except DvcException as error:
             outcome = self.workspace.activity.outcome(stage) or {}
-            if "mistake" in outcome:
-                raise ChronoRecError(outcome["mistake"]) from None
-            if "fault" in outcome or isinstance(error.__cause__, OSError):
-                raise PassingError(outcome.get("fault", error.__cause__)) from None
+            raise_foreseen(outcome)
+            if isinstance(error.__cause__, OSError):
+                raise PassingError(error.__cause__) from None
             cause = outcome.get("crash") or error.__cause__ or error
             if self.workspace.activity.is_running(stage):
                 cause = "it was killed, perhaps for lack of memory. Fewer `workers` need less."

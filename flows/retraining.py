@@ -22,7 +22,7 @@ from .params import Params
 from .pins import pin_data
 from .pipeline import open_pipeline
 from .plan import Plan
-from .scheduler import Scheduler, wait_until_recorded
+from .scheduler import Job, Scheduler, wait_until_recorded
 from .stage_environment import cores_for_run
 from .trials import read_trial
 from .workspace import Workspace
@@ -36,21 +36,13 @@ def retrain(root: Path, accept_data: str | None) -> RunOutcome:
     """
     with _start(Workspace(root)) as run:
         _check_data(run, accept_data)
-        trials = run.evaluate(*KINDS)
-        own = {model: run.params.variant_names(model) for model in KINDS}
-        chosen = [
-            min(contenders, key=Trial.rank)
-            for model in KINDS
-            if (contenders := [trial for trial in trials[model] if trial.variant in own[model]])
-        ]
-        run.scheduler.bring_up_to_date(*map(_refresh_stage, chosen))
-        for best in chosen:
+        run.scheduler.interleave(*map(run.evaluate_and_refresh, KINDS))
+        for best in filter(None, map(run.best, KINDS)):
             champion = run.ledger.champion(best.model)
             if run.put_forward(best) or not champion or best.settings == champion.trial.settings:
                 continue
-            if same := [
-                one for one in trials[best.model] if one.settings == champion.trial.settings
-            ]:
+            trials = run.trials[best.model]
+            if same := [one for one in trials if one.settings == champion.trial.settings]:
                 run.put_forward(same[0])
     return run.outcome
 
@@ -61,7 +53,8 @@ def promote_variant(
 ) -> RunOutcome:
     with _start(Workspace(root)) as run:
         _check_data(run, None)
-        trial = next(trial for trial in run.evaluate(model)[model] if trial.variant == variant)
+        run.scheduler.interleave(run.evaluate(model))
+        trial = next(trial for trial in run.trials[model] if trial.variant == variant)
         version = run.refresh_and_register(trial)
         if run.ledger.champion(model) != version:
             _gate(run, version, by_hand=True, reason=reason, force=force, seen=seen)
@@ -89,17 +82,25 @@ class _Run:
         self.store = MlflowStore(workspace.root)
         self.started = datetime.now(UTC)
         self.outcome = RunOutcome(ran=scheduler.ran)
+        self.trials: dict[Kind, list[Trial]] = {}
         self.run_ids: dict[str, str] = {}
 
-    def evaluate(self, *models: Kind) -> dict[Kind, list[Trial]]:
-        pipeline = self.scheduler.pipeline
-        stages = {model: pipeline.named(f"evaluate_{model}@") for model in models}
-        self.scheduler.bring_up_to_date(*(stage for model in models for stage in stages[model]))
+    def evaluate(self, model: Kind, *beside: str) -> Job:
+        yield [*self.scheduler.pipeline.named(f"evaluate_{model}@"), *beside]
         plan = Plan.read(self.workspace)
-        return {
-            model: [_track(self, model, variant, plan) for variant in plan.variants(model)]
-            for model in models
-        }
+        self.trials[model] = [_track(self, model, name, plan) for name in plan.variants(model)]
+
+    def evaluate_and_refresh(self, model: Kind) -> Job:
+        own = self.params.variant_names(model)
+        # A lone variant is the best whatever its evaluation says, so its refresh need not wait.
+        yield from self.evaluate(model, *([f"refresh_{model}@{own[0]}"] if len(own) == 1 else []))
+        if best := self.best(model):
+            yield [_refresh_stage(best)]
+
+    def best(self, model: Kind) -> Trial | None:
+        own = self.params.variant_names(model)
+        contenders = (trial for trial in self.trials[model] if trial.variant in own)
+        return min(contenders, key=Trial.rank, default=None)
 
     def put_forward(self, trial: Trial) -> bool:
         """False if the gate refuses it. A version that a person replaced is not brought back."""

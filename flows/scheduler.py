@@ -2,8 +2,9 @@
 
 import logging
 import time
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from graphlib import TopologicalSorter
+from itertools import chain
 from typing import Any
 
 from prefect import State, get_client, task
@@ -17,6 +18,10 @@ from .pipeline import Pipeline
 log = logging.getLogger("chronorec")
 
 
+Job = Iterator[Collection[str]]
+"""It yields the stages that it needs, and goes on once they are up to date."""
+
+
 class Scheduler:
     def __init__(self, pipeline: Pipeline, workers: int) -> None:
         self.pipeline, self.workers = pipeline, workers
@@ -24,28 +29,30 @@ class Scheduler:
         self._current: set[str] = set()
 
     def bring_up_to_date(self, *targets: str) -> None:
-        """The first failure ends the stages that are still running."""
-        needs = self.pipeline.leading_to(*targets)
-        order = TopologicalSorter(
-            {
-                stage: set(needs[stage]) - self._current
-                for stage in needs
-                if stage not in self._current
-            }
-        )
-        order.prepare()
-        ready: list[str] = []
+        self.interleave(iter([targets]))
+
+    def interleave(self, *jobs: Job) -> None:
+        """No job waits for another's stages. The first failure ends those that are running."""
+        waiting: dict[Job, Collection[str]] = dict.fromkeys(jobs, ())
         running: dict[PrefectFuture[Any], str] = {}
         with ending_children("chronorec.flows.stage"):
-            while order.is_active():
-                ready += order.get_ready()
-                while ready and len(running) < self.workers:
-                    stage = ready.pop(0)
-                    running[_reproduce.submit(self, stage)] = stage
+            while waiting:
+                self._start_stages(chain(*waiting.values()), running)
+                if job := next((j for j in waiting if self._current >= set(waiting[j])), None):
+                    if (targets := next(job, None)) is None:
+                        del waiting[job]
+                    else:
+                        waiting[job] = targets
+                    continue
                 finished = next(iter(as_completed(list(running))))
                 finished.result()
-                self._current.add(running[finished])
-                order.done(running.pop(finished))
+                self._current.add(running.pop(finished))
+
+    def _start_stages(self, targets: Iterable[str], running: dict[PrefectFuture[Any], str]) -> None:
+        for stage, needs in self.pipeline.leading_to(*targets).items():
+            is_due = stage not in self._current and stage not in running.values()
+            if is_due and self._current.issuperset(needs) and len(running) < self.workers:
+                running[_reproduce.submit(self, stage)] = stage
 
 
 @task(name="stage", task_run_name="{stage}", cache_policy=NO_CACHE)

@@ -72,6 +72,14 @@ def attempt(work: Callable[[], None]) -> dict[str, str]:
     return {}
 
 
+def raise_foreseen(outcome: dict[str, str]) -> None:
+    """The other way: a user's mistake, or a fault that may pass, as the error that it was."""
+    if "mistake" in outcome:
+        raise ChronoRecError(outcome["mistake"]) from None
+    if "fault" in outcome:
+        raise PassingError(outcome["fault"]) from None
+
+
 def report_on(stage: str) -> int:
     """Run it in the current folder, and say how it ended. Returns the exit status."""
     from .workspace import Workspace
