@@ -54,6 +54,8 @@ class ComputeSettings(Settings):
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where models train. auto takes a GPU if torch finds one."""
+    mixed_precision: bool = True
+    """Trains, and embeds text, partly in bfloat16 where the hardware has it."""
     launcher: Annotated[str, AfterValidator(_command)] | None = None
     """Shares each training among processes, as in: torchrun --standalone --nproc-per-node 4"""
     checkpoint_seconds: float = Field(default=60, ge=0)

@@ -3,8 +3,8 @@
 Imports are late, so that a stage pays only for the libraries that it uses.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,10 +62,17 @@ class Stage:
     def made_by(self, stage: str) -> Path:
         return self.workspace.output(f"{stage}@{self.variant}")
 
-    def on_device(self) -> AbstractContextManager[object]:
+    def precision(self) -> AbstractContextManager[None]:
+        from ..components.training.precision import allowing_bfloat16
+
+        return allowing_bfloat16(self.plan.compute.mixed_precision)
+
+    @contextmanager
+    def on_device(self) -> Iterator[None]:
         from ..components.training.device import choose_device, computing_on
 
-        return computing_on(choose_device(self.plan.compute.device))
+        with computing_on(choose_device(self.plan.compute.device)), self.precision():
+            yield
 
     def checkpoint(self, model: Kind, part: str, *made: Path) -> "Checkpoint":
         """Of a training on a `part` of the split. Only the same training resumes from it."""
@@ -114,7 +121,8 @@ def embed(stage: Stage) -> Facts:
     from ..components.codebook.content import describe_items
 
     train, cache = stage.training_window(), stage.workspace.text_cache
-    content, describer, n_new = describe_items(train, stage.plan.embed, cache)
+    with stage.precision():
+        content, describer, n_new = describe_items(train, stage.plan.embed, cache)
     content.save(stage.out)
     describer.save(stage.out)
     return {"new_texts": n_new}

@@ -64,6 +64,7 @@ def ranker_training(variant: str) -> dict:
     optimizer = AveragedAdamW(objective.ranker.network.train(), 0.05)
 
     def step() -> int:
+        # In float32 throughout, as the peer is.
         optimizer.step(objective.loss(random.choice(full, shapes.BATCH), random), 1e-3, 0.01)
         return shapes.BATCH
 
@@ -82,6 +83,7 @@ def ranking(variant: str) -> dict:
     ranker.network.eval()
     requests = cycle(_alone(objective.queries[row[None]]) for row in full[:: len(full) // 50])
 
+    @torch.inference_mode()
     def rank() -> int:
         candidates = random.integers(shapes.N_ITEMS, size=(1, shapes.CANDIDATES))
         return len(ranker.probabilities(next(requests), candidates, no_context))

@@ -8,7 +8,7 @@ import shapes
 import torch
 from shapes import per_second
 
-_EPOCHS_A_LOOK, _LOOKS_WITHOUT_GAIN = 2, 3
+_EPOCHS_A_LOOK, _LOOKS_WITHOUT_GAIN = 2, 5
 
 
 def _bst():
@@ -128,7 +128,7 @@ def generator_training(folder: str) -> dict:
         )
         looks.append((len(top.merge(targets)) / len(targets), -spent))
     hit_rate, seconds = max(looks)
-    return {"rate": -1 / seconds, "hit rate": hit_rate}
+    return {"rate": -1 / seconds, "hit rate": hit_rate, "curve": [look[0] for look in looks]}
 
 
 if __name__ == "__main__":

@@ -4,17 +4,22 @@ import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
+import torch
 from pydantic import BaseModel
 
 from ..data.times import to_iso
 from ..data.vocabulary import Vocabulary
 from ..errors import ChronoRecError
+from ..training.threads import using_threads
 from .bundle import read_manifest
 from .live import Live
 from .lookup import Lookup
 from .request import Answer, Request, RequestLike, ScoredItem, parse_request
+
+_FEW_REQUESTS = 4
 
 
 class ReadEvent(BaseModel):
@@ -26,6 +31,9 @@ class ReadEvent(BaseModel):
 
 
 class Predictor(ABC):
+    is_light: bool
+    """Whether one request takes only milliseconds."""
+
     def __init__(
         self,
         folder: Path,
@@ -62,7 +70,10 @@ class Predictor(ABC):
             groups[self._group(request)].append(place)
         answers: dict[int, Answer] = {}
         for places in groups.values():
-            alike = self._answer_alike([parsed[place] for place in places])
+            # Threads that share out so little work mostly wait, and for long on a busy machine.
+            is_small = self.is_light and len(places) <= _FEW_REQUESTS
+            with torch.inference_mode(), using_threads(1) if is_small else nullcontext():
+                alike = self._answer_alike([parsed[place] for place in places])
             answers.update(zip(places, alike, strict=True))
         return [answers[place] for place in range(len(parsed))]
 

@@ -35,6 +35,7 @@ class RankerPredictor(Predictor):
         self.model = Ranker.load(folder)
         super().__init__(folder, version, live, self.model.schema.context)
         self.lookup.labelled = self.model.schema.labelled  # format 1 records it only there
+        self.is_light = self.model.settings.blocks == 1
 
     def explain(self, given: RequestLike) -> Explanation:
         """The bursts are those of the request's first candidate, if it has one."""

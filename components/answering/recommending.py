@@ -20,6 +20,7 @@ class GeneratorPredictor(Predictor):
     def __init__(self, folder: Path, version: int | None, live: Live, reranker: Reranker) -> None:
         super().__init__(folder, version, live)
         self.model, self.reranker = Generator.load(folder), reranker
+        self.is_light = self.model.network.settings.backbone != "language_model"
 
     def beside(self, ranker: Predictor | None) -> "GeneratorPredictor":
         """The same loaded model, with this ranker for `rerank`."""

@@ -86,9 +86,8 @@ class Codebook:
         parts = vectors.split(_ITEMS_AT_ONCE)
         return torch.cat([self.quantize(part, np.full(len(part), moment)).codes for part in parts])
 
-    def time_codes(self, moments: Ints) -> Tensor:
-        times, place = self.time_vectors(moments)
-        return torch.as_tensor(nearest(times, self.time_centres)[place])
+    def time_code(self, moment: int) -> int:
+        return int(nearest(self.time_vectors(np.array([moment]))[0], self.time_centres))
 
     def save(self, folder: Path) -> None:
         (folder / _SETTINGS).write_text(self.settings.model_dump_json(indent=2), encoding="utf-8")

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _BATCH = 64
 # Well past what the models read, and short enough that tokenizing stays quick.
 _MAX_CHARACTERS = 4000
+# A batch is padded to its longest text, and this foretells the tokens better than length does.
+_LIKELY_TOKEN = r"[A-Z]?[a-z]{1,8}|[A-Z]{1,4}|\d{1,2}|\S"
 
 
 def embed_texts(texts: pl.Series, model: str, cache: Path) -> tuple[Floats, int]:
@@ -27,7 +29,7 @@ def embed_texts(texts: pl.Series, model: str, cache: Path) -> tuple[Floats, int]
     stored = [pl.read_parquet(file, glob=False)] if file.exists() else []
     new = (wanted.join(stored[0], on="text", how="anti") if stored else wanted).unique()
     if len(new):
-        new = new.sort(pl.col("text").str.len_chars(), "text")
+        new = new.sort(pl.col("text").str.count_matches(_LIKELY_TOKEN), "text")
         stored.append(new.with_columns(vector=_encode(new["text"].to_list(), model)))
         cache.mkdir(parents=True, exist_ok=True)
         with replacing(file) as partial:
@@ -37,22 +39,19 @@ def embed_texts(texts: pl.Series, model: str, cache: Path) -> tuple[Floats, int]
 
 
 def _encode(texts: list[str], model: str) -> Floats:
-    import torch
+    from ..training.precision import autocast
+    from ..training.threads import using_threads
 
     encoder = _load(model)
     batches = [texts[first : first + _BATCH] for first in range(0, len(texts), _BATCH)]
     # Every generator waits for this, so it takes all the cores and not one stage's share.
-    share = torch.get_num_threads()
-    torch.set_num_threads(usable_cores())
-    try:
+    with using_threads(usable_cores()), autocast(encoder.device):
         return np.concatenate(
             [
                 encoder.encode(batch, batch_size=_BATCH, normalize_embeddings=True)
                 for batch in progress(batches, f"embedding {len(texts):,} texts")
             ]
         )
-    finally:
-        torch.set_num_threads(share)
 
 
 def _load(model: str) -> "SentenceTransformer":

@@ -66,7 +66,7 @@ class Queries:
 
         Padding comes first, so the last column holds the newest event. There is always a column.
         """
-        length = int(np.clip(self.lengths.max(initial=0), 1, most))
+        length = min(most, int(self.lengths.max(initial=1)))
         index = self.end[:, None] + np.arange(-length, 0)
         real = index >= self.start[:, None]
         if not real.any():

@@ -9,7 +9,8 @@ from torch import Tensor
 from ..arrays import Bools, Floats, Ints, sum_by
 from ..data.dataset import Dataset
 from ..data.histories import Queries
-from ..generator.memory import REMEMBERED, Memory
+from ..data.trend import SMOOTHING
+from ..generator.memory import REMEMBERED, TEXT_WEIGHT, Memory
 from ..generator.model import Generator, query_batches
 from ..progress import progress
 from ..ranker.negatives import Negatives
@@ -24,12 +25,18 @@ def _favourites(memory: Memory) -> Tensor:
     return own + trend / (2 * trend.max())
 
 
+def _nearest_text_with_trend(memory: Memory) -> Tensor:
+    trend = (memory.shelf.of(memory.counts.trend) + SMOOTHING).log()
+    return trend.add(memory.text_similarity, alpha=TEXT_WEIGHT)
+
+
 NEXT_ITEM_BASELINES: dict[str, Callable[[Memory], Tensor]] = {
     "popularity": lambda memory: memory.shelf.of(memory.counts.popularity).expand_as(memory.visits),
     "trend": lambda memory: memory.shelf.of(memory.counts.trend).expand_as(memory.visits),
     "favourites": _favourites,
-    "nearest-text": Memory.nearest_text_with_trend,
+    "nearest-text": _nearest_text_with_trend,
 }
+_OF_EVERY_ITEM = {_nearest_text_with_trend}
 
 
 def baseline_lists(
@@ -45,8 +52,8 @@ def baseline_lists(
         whole = Memory(queries[rows], generator.network, counts)
         narrow = whole.narrowed_to(*leading)
         for name, hide in hide_seen.items():
-            memory = whole if name == "nearest-text" else narrow
-            scores = NEXT_ITEM_BASELINES[name](memory)
+            baseline = NEXT_ITEM_BASELINES[name]
+            scores = baseline(memory := whole if baseline in _OF_EVERY_ITEM else narrow)
             if hide:
                 penalty = torch.where(memory.real > 0, -torch.inf, 0)
                 scores = scores.scatter_add(1, memory.shelf.columns(memory.item), penalty)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from ..data.times import SECOND
 from ..training.layers import dropout, zero_embedding
+from ..training.precision import Linear
 from .settings import GeneratorSettings
 from .tokens import Tokens
 
@@ -29,8 +30,8 @@ class Backbone(nn.Module):
         self.blocks = nn.ModuleList(block(settings) for _ in range(settings.blocks))
         self.norm = nn.LayerNorm(settings.width)
 
-    def forward(self, inputs: Tensor, tokens: Tokens) -> Tensor:
-        """[queries, length, width], from inputs of that shape and of about unit length."""
+    def forward(self, inputs: Tensor, tokens: Tokens, newest_only: bool) -> Tensor:
+        """[queries, length or 1, width], from inputs of about unit length."""
         settings, place = self.settings, torch.arange(inputs.shape[1])
         distance = place[:, None] - place
         bias = torch.zeros(())
@@ -44,8 +45,10 @@ class Backbone(nn.Module):
             bias = self.by_distance(distance.clamp(min=0)).permute(2, 0, 1) + by_time
         visible = (distance >= 0) & tokens.real[:, None, None, :] | (distance == 0)
         hidden = dropout(inputs, settings.dropout * self.training) * settings.width**0.5
-        for block in self.blocks:
-            hidden = block(hidden, bias, visible)
+        mask = torch.where(visible, bias, -torch.inf)
+        for number, block in enumerate(self.blocks, start=1):
+            is_last = newest_only and number == len(self.blocks)
+            hidden = block(hidden, mask, slice(-1 if is_last else None, None))
         state: Tensor = self.norm(hidden)
         return state
 
@@ -55,18 +58,17 @@ class _TransformerBlock(nn.Module):
         super().__init__()
         width = settings.width
         self.heads, self.dropout = settings.heads, settings.dropout
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Linear(width, width)
+        self.project = nn.Sequential(nn.LayerNorm(width), Linear(width, 3 * width))
+        self.merge = Linear(width, width)
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+            nn.LayerNorm(width), Linear(width, 2 * width), nn.GELU(), Linear(2 * width, width)
         )
 
-    def forward(self, hidden: Tensor, bias: Tensor, visible: Tensor) -> Tensor:
+    def forward(self, hidden: Tensor, mask: Tensor, rows: slice) -> Tensor:
         rate = self.dropout * self.training
         query, key, value = _by_head(self.project(hidden), 3, self.heads)
-        mask = torch.where(visible, bias, -torch.inf)
-        attended = F.scaled_dot_product_attention(query, key, value, attn_mask=mask)
-        hidden = hidden + dropout(self.merge(attended.transpose(1, 2).flatten(2)), rate)
+        attended = F.scaled_dot_product_attention(query[:, :, rows], key, value, mask[:, :, rows])
+        hidden = hidden[:, rows] + dropout(self.merge(attended.transpose(1, 2).flatten(2)), rate)
         return hidden + dropout(self.feed_forward(hidden), rate)
 
 
@@ -76,18 +78,20 @@ class _HstuBlock(nn.Module):
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()
         width, self.settings = settings.width, settings
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.SiLU())
+        self.project = nn.Sequential(nn.LayerNorm(width), Linear(width, 4 * width), nn.SiLU())
         self.norm = nn.LayerNorm(width)
-        self.merge = nn.Linear(width, width)
+        self.merge = Linear(width, width)
 
-    def forward(self, hidden: Tensor, bias: Tensor, visible: Tensor) -> Tensor:
+    def forward(self, hidden: Tensor, mask: Tensor, rows: slice) -> Tensor:
         settings = self.settings
         query, key, value, gate = _by_head(self.project(hidden), 4, settings.heads)
-        weights = F.silu(query @ key.mT + bias) * visible / settings.history
+        query, gate, mask = (part[:, :, rows] for part in (query, gate, mask))
+        scores = (query @ key.mT + mask).masked_fill(mask.isinf(), 0)  # SiLU(0) is 0
+        weights = F.silu(scores) / settings.history
         attended = self.norm((weights @ value).transpose(1, 2).flatten(2))
         gated = attended * gate.transpose(1, 2).flatten(2)
         merged: Tensor = self.merge(dropout(gated, settings.dropout * self.training))
-        return hidden + merged
+        return hidden[:, rows] + merged
 
 
 def _gaps_until_next(tokens: Tokens) -> Tensor:

@@ -36,6 +36,8 @@ class Blend(nn.Module):
     """A weighted sum whose weights shift with the situation, and one small hidden layer."""
 
     centre: Tensor
+    start: Tensor
+    is_count: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,13 +49,14 @@ class Blend(nn.Module):
         self.hidden_bias = nn.Parameter(torch.zeros(4, _HIDDEN))
         self.output = nn.Parameter(torch.zeros(_HIDDEN))
         self.register_buffer("centre", torch.zeros(len(SIGNALS)))
+        self.register_buffer("start", torch.tensor([*SIGNALS.values()]), persistent=False)
+        self.register_buffer("is_count", torch.tensor(_IS_COUNT), persistent=False)
 
     def forward(self, signals: Tensor, valid: Tensor, situation: Tensor) -> Tensor:
         """Log probabilities among each query's candidates: [queries, n]."""
-        weights = torch.tensor([*SIGNALS.values()]) + self.change + situation @ self.by_situation
-        is_count = torch.as_tensor(_IS_COUNT)
-        weights = torch.where(is_count, F.softplus(weights, beta=20), weights)
-        hidden = self.hidden * ~is_count[:, None]
+        weights = self.start + self.change + situation @ self.by_situation
+        weights = torch.where(self.is_count, F.softplus(weights, beta=20), weights)
+        hidden = self.hidden * ~self.is_count[:, None]
         bias = self.hidden_bias[0] + situation @ self.hidden_bias[1:] - self.centre @ hidden
         scores = (weights[:, None] @ signals.mT)[:, 0]
         scores = scores + (signals @ hidden).add_(bias[:, None]).relu_() @ self.output
@@ -74,4 +77,15 @@ class Blend(nn.Module):
 
         if len(target):
             self.centre = signals[valid].mean(0)
-            minimize(loss, self.parameters())
+            minimize(loss, self.parameters(), self._limits())
+
+    def _limits(self) -> tuple[list[Tensor], list[Tensor]]:
+        """A likelier ID never lowers a score, or a new item would lead for its unlikely one."""
+        least, most = (
+            {name: torch.full_like(part, limit) for name, part in self.named_parameters()}
+            for limit in (-torch.inf, torch.inf)
+        )
+        at = list(SIGNALS).index("code_head")
+        least["change"][at], least["by_situation"][:, at] = -SIGNALS["code_head"], 0
+        least["hidden"][at] = most["hidden"][at] = 0
+        return [*least.values()], [*most.values()]

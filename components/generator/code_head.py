@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..training.precision import Linear
+
 _WIDTH = 64
 
 
@@ -16,9 +18,9 @@ class CodeHead(nn.Module):
     def __init__(self, state_width: int, levels: int, size: int) -> None:
         super().__init__()
         self.size = size
-        self.read_state = nn.ModuleList(nn.Linear(state_width, _WIDTH) for _ in range(levels))
+        self.read_state = nn.ModuleList(Linear(state_width, _WIDTH) for _ in range(levels))
         self.prefix = nn.Embedding(levels * size, _WIDTH)
-        self.write_code = nn.ModuleList(nn.Linear(_WIDTH, size) for _ in range(levels))
+        self.write_code = nn.ModuleList(Linear(_WIDTH, size) for _ in range(levels))
 
     def next_code(self, state: Tensor, prefix: Tensor) -> Tensor:
         """Log probabilities [queries, n, size], from [queries, width] and [queries, n, level]."""

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from ..codebook.codebook import Codebook
 from ..codebook.content import Content
 from ..data.size import is_large
-from ..training.layers import item_embedding, zero_embedding
+from ..training.layers import item_embedding, rows_of, zero_embedding
+from ..training.precision import Linear, product
 from .backbones import Backbone
 from .code_head import CodeHead
 from .network import Network
@@ -29,7 +30,7 @@ class CompactNetwork(Network):
         vectors = self.vectors
         inputs, width = settings.inputs, settings.width
         if "text" in inputs:
-            self.text = nn.Linear(vectors.shape[1], width, bias=False)
+            self.text = Linear(vectors.shape[1], width, bias=False)
             nn.init.orthogonal_(self.text.weight)
         if "words" in inputs:
             self.term = zero_embedding(self.n_terms, width)
@@ -66,12 +67,9 @@ class CompactNetwork(Network):
         """Unit vectors [n, width]. An item that training never saw has only its text and codes."""
         parts, total = self.settings.item_parts, torch.zeros(len(index), self.settings.width)
         if "text" in parts:
-            total = total + self.text(self.vectors[index])
+            total = total + self.text(rows_of(self.vectors, index))
         if "words" in parts:
-            terms, weights = self.terms[index], self.term_weights[index]
-            total = total + F.embedding_bag(
-                terms, self.term.weight, per_sample_weights=weights, mode="sum", padding_idx=0
-            )
+            total = total + self.bags_of(index).sums(self.term.weight)
         if "codes" in parts:
             total = total + self._embed_codes(self.ids.codes()[index])
         if "item" in parts:
@@ -85,11 +83,16 @@ class CompactNetwork(Network):
         index = torch.arange(first, len(self.vectors))
         return torch.cat([self.items(part) for part in index.split(_ITEMS_AT_ONCE)])
 
-    def states(self, tokens: Tokens, items: Tensor | None = None) -> Tensor:
+    def newest_state(self, tokens: Tokens, items: Tensor | None = None) -> Tensor:
+        return self.states(tokens, items, newest_only=True)[:, -1]
+
+    def states(
+        self, tokens: Tokens, items: Tensor | None = None, newest_only: bool = False
+    ) -> Tensor:
         """The state after each token. `items` [queries, length, width] saves working them out."""
         if items is None:
             used, place = tokens.item.unique(return_inverse=True)
-            items = F.embedding(place, self.items(used))
+            items = rows_of(self.items(used), place)
         inputs = self.settings.inputs
         if "codes" in inputs and self.ids.early_fusion:
             items = items + self._embed_codes(self.ids.of(tokens.item, tokens.moment[:, :-1]))
@@ -99,23 +102,23 @@ class CompactNetwork(Network):
             )
         columns = {"gap": tokens.gap, "hour": tokens.hour, "weekday": tokens.weekday}
         if "time_code" in self.times:
-            columns["time_code"] = self.codebook.time_codes(tokens.moment)
+            columns["time_code"] = self.ids.time_codes(tokens.moment)
         for name, table in self.times.items():
             column = columns[name.removeprefix("next_")]
             items = items + table(column[:, 1:] if name.startswith("next_") else column[:, :-1])
-        state: Tensor = self.backbone(items, tokens)
+        state: Tensor = self.backbone(items, tokens, newest_only)
         return state
 
     def item_logits(self, state: Tensor, items: Tensor) -> Tensor:
         """The cosine head: [queries, items]."""
-        return (F.normalize(state, dim=-1) / self.settings.temperature) @ items.T
+        return product(F.normalize(state, dim=-1) / self.settings.temperature, items)
 
     def id_log_probability(self, tokens: Tokens, is_target: Tensor, targets: Tensor) -> Tensor:
         states = marked(self.states(tokens), is_target)
         return self.code_head.log_probability(states, targets[:, None])[:, 0]
 
     def decoder(self, tokens: Tokens) -> NextCode:
-        return partial(self.code_head.next_code, self.states(tokens)[:, -1])
+        return partial(self.code_head.next_code, self.newest_state(tokens))
 
     def _embed_codes(self, codes: Tensor) -> Tensor:
         rows = codes + torch.arange(self.codebook.levels) * self.codebook.size

@@ -24,9 +24,14 @@ class EraPopularity:
         self.era = torch.as_tensor(era)
         self.counts = torch.as_tensor(counts + (padded[:, :-2] + padded[:, 2:]) / 2).float()
 
-    def log_counts(self, events: Ints, shelf: Shelf, own_place: Tensor) -> Tensor:
-        """[events, shelf]. An event does not count towards its own item, at `own_place`."""
-        era, counts = self.era[events], shelf.of(self.counts).T
-        logs = counts.log1p()[era]
-        logs[torch.arange(len(era)), own_place] = counts[era, own_place].log()
-        return logs
+    def offsets(
+        self, events: Ints, shelf: Shelf, own_place: Tensor, weight: float, shift: Tensor
+    ) -> Tensor:
+        """`weight * log(1 + count) + shift`, as [events, shelf].
+
+        An event does not count towards its own item, at `own_place`.
+        """
+        era, counts = self.era[events], shelf.of(self.counts).T.contiguous()
+        offsets = (weight * counts.log1p() + shift).index_select(0, era)
+        own = weight * counts[era, own_place].log() + shift[own_place]
+        return offsets.scatter_(1, own_place[:, None], own[:, None])

@@ -10,7 +10,7 @@ from ..arrays import Ints
 from ..codebook.codebook import Codebook
 from .trie import Trie
 
-_CACHED_IDS = 4_000_000
+_CACHED_IDS, _CACHED_TIME_CODES = 4_000_000, 1 << 16
 
 
 class IdTable:
@@ -26,6 +26,7 @@ class IdTable:
         on_host = vectors.cpu()
         self._codes = codes = bounded(lambda at: torch.as_tensor(codebook.codes(on_host, at)))
         self._trie = bounded(lambda moment: Trie(codes(moment), codebook.size))
+        self._time_code = lru_cache(maxsize=_CACHED_TIME_CODES)(codebook.time_code)
 
     def codes(self, moment: int = 0) -> Tensor:
         """[items, levels]"""
@@ -33,6 +34,11 @@ class IdTable:
 
     def trie(self, moment: int = 0) -> Trie:
         return self._trie(int(moment) * self.early_fusion)
+
+    def time_codes(self, moments: Ints) -> Tensor:
+        distinct = np.unique(moments)
+        codes = np.array([self._time_code(moment) for moment in distinct.tolist()])
+        return torch.as_tensor(codes[distinct.searchsorted(moments)])
 
     def of(self, items: Tensor, moments: Ints) -> Tensor:
         """The codes of each item at its own moment: [..., levels]."""

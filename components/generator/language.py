@@ -93,7 +93,7 @@ class LanguageNetwork(Network):
         codes = torch.cat([self.ids.of(tokens.item, tokens.moment[:, :-1]), last[:, None]], dim=1)
         numbers = codes + torch.arange(codebook.levels) * codebook.size
         if codebook.n_time_codes:
-            time = codebook.time_codes(tokens.moment) + codebook.levels * codebook.size
+            time = self.ids.time_codes(tokens.moment) + codebook.levels * codebook.size
             numbers = torch.cat([time[..., None], numbers], dim=2)
         real = F.pad(tokens.real, (0, 1), value=True).repeat_interleave(self.per_event, dim=1)
         return numbers.flatten(1), real

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from ..data.histories import Queries
 from ..data.times import DAY
-from ..data.trend import SMOOTHING
 from .counts import ItemCounts
 from .network import Network
 from .shelf import Shelf
@@ -64,10 +63,6 @@ class Memory:
     def text_similarity(self) -> Tensor:
         return self.profile @ self.shelf.of(self.vectors).T
 
-    def nearest_text_with_trend(self) -> Tensor:
-        trend = (self.shelf.of(self.counts.trend) + SMOOTHING).log()
-        return trend.add(self.text_similarity, alpha=TEXT_WEIGHT)
-
     @cached_property
     def recent(self) -> tuple[Tensor, Tensor]:
         """The newest items, and weights that are 1 for the very newest."""
@@ -96,7 +91,4 @@ class Memory:
             (used,), torch.arange(len(used))
         )
         table = F.normalize(profile, dim=1).T.contiguous()
-        terms, weights = self.shelf.of(network.terms), self.shelf.of(network.term_weights)
-        return F.embedding_bag(
-            rows.take(terms), table, per_sample_weights=weights, mode="sum"
-        ).T.contiguous()
+        return network.bags_of(self.shelf.items).sums(table, rows).T.contiguous()

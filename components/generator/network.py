@@ -10,8 +10,10 @@ from ..arrays import Ints
 from ..codebook.codebook import Codebook
 from ..codebook.content import Content
 from ..data.histories import Queries
+from ..training.layers import rows_of
 from .ids import IdTable
 from .settings import GeneratorSettings
+from .terms import TermBags
 from .tokens import Tokens, tokenize
 from .trie import NextCode
 
@@ -28,7 +30,18 @@ class Network(nn.Module, ABC):
         for name, part in content._asdict().items():
             self.register_buffer(name, torch.as_tensor(part))
         self.n_terms = int(content.terms.max()) + 1
-        self.ids = IdTable(codebook, self.vectors)
+        self._index_items()
+
+    def _index_items(self) -> None:
+        self.ids = IdTable(self.codebook, self.vectors)
+        self._all_bags: TermBags | None = None
+
+    def bags_of(self, items: Tensor | None) -> TermBags:
+        """None stands for the whole catalogue."""
+        if items is not None:
+            return TermBags.pack(rows_of(self.terms, items), rows_of(self.term_weights, items))
+        self._all_bags = self._all_bags or TermBags.pack(self.terms, self.term_weights)
+        return self._all_bags
 
     @property
     def content(self) -> Content:
@@ -44,7 +57,7 @@ class Network(nn.Module, ABC):
     def append_items(self, content: Content) -> None:
         for name, part in content._asdict().items():
             setattr(self, name, torch.cat([getattr(self, name), torch.as_tensor(part)]))
-        self.ids = IdTable(self.codebook, self.vectors)
+        self._index_items()
 
     def save_shape(self, folder: Path) -> None:
         """Write whatever, beyond its settings, is needed to build it again."""

@@ -11,6 +11,7 @@ from ..arrays import Bools, Ints, changes, mapped
 from ..data.dataset import Dataset
 from ..data.histories import Events, Queries
 from ..training.batching import shuffled_batches, with_replay
+from ..training.layers import rows_of
 from .compact import CompactNetwork, marked
 from .eras import EraPopularity
 from .network import Network
@@ -94,11 +95,11 @@ class NextItemObjective:
             assert isinstance(network, CompactNetwork)
             shelf, log_chances = self._sample(whole.item, positions[is_target], random)
             items = network.items(shelf.items_in(torch.arange(shelf.size)))
-            inputs = F.embedding(shelf.columns(tokens.item), items)
+            inputs = rows_of(items, shelf.columns(tokens.item))
             states, columns = marked(network.states(tokens, inputs), mask), shelf.columns(targets)
-            logits = network.item_logits(states, items) - log_chances
-            if weight := self.settings.popularity_offset:
-                logits = logits.add(self.eras.log_counts(target_rows, shelf, columns), alpha=weight)
+            weight = self.settings.popularity_offset
+            offsets = self.eras.offsets(target_rows, shelf, columns, weight, -log_chances)
+            logits = offsets.add_(network.item_logits(states, items))
             losses = F.cross_entropy(logits, columns, reduction="none")
             if self.settings.output == "blend":
                 likelihood = network.code_head.log_probability(states, ids[:, None])[:, 0]

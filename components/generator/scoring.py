@@ -83,7 +83,7 @@ class Scorer:
         return self._item_head(state, shelf), shelf
 
     def _state(self, tokens: Tokens) -> Tensor:
-        return self.compact.states(tokens, F.embedding(tokens.item, self.items))[:, -1]
+        return self.compact.newest_state(tokens, F.embedding(tokens.item, self.items))
 
     def _item_head(self, state: Tensor, shelf: Shelf) -> Tensor:
         logits = self.compact.item_logits(state, shelf.of(self.items))
@@ -128,8 +128,10 @@ class Scorer:
         item_head, (ever, lately) = self._item_head(state, shelf), memory.co_occurrence()
         freshness, by_terms = memory.by_item(memory.freshness), memory.term_similarity()
         sources = [
-            _best(item_head + shelf.of(self.quick_trend) / 4, width, allowed),
-            _best(memory.nearest_text_with_trend(), width, allowed),
+            _best(item_head.add(shelf.of(self.quick_trend), alpha=0.25), width, allowed),
+            _best(
+                shelf.of(self.trend).add(memory.text_similarity, alpha=TEXT_WEIGHT), width, allowed
+            ),
             # The item head decides among items that share an ID.
             _best(item_head, width, decoded),
             *(
@@ -143,15 +145,15 @@ class Scorer:
         recent, weights = memory.recent
         similarity = F.embedding(item, network.vectors) @ F.embedding(recent, network.vectors).mT
         similarity = similarity * (item[..., None] != recent[:, None])  # repeats have own signals
+        closeness = weights[:, None].sqrt()
         visits, sharing = memory.visits.gather(1, column), trie.leaves.sizes[trie.item_leaf[item]]
         signals = {
             "item_head": item_head.gather(1, column) - self.offset[item],
             "code_head": network.code_head.log_probability(state, codes[item]) - sharing.log(),
             "like_history": memory.text_similarity.gather(1, column) * 10,
             "like_newest": similarity[..., -1] * 10,
-            "like_closest": (similarity * weights[:, None].sqrt()).amax(2).clamp(min=0) * 10,
-            "near_copy": (similarity.relu().square().square() * weights[:, None].sqrt()).amax(2)
-            * 10,
+            "like_closest": (similarity * closeness).amax(2).clamp(min=0) * 10,
+            "near_copy": (similarity.relu().square_().square_() * closeness).amax(2) * 10,
             "shared_terms": by_terms.gather(1, column) * (visits == 0) * 10,
             "together": (ever.gather(1, column) * 20).log1p(),
             "together_lately": (lately.gather(1, column) * 20).log1p(),

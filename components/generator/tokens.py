@@ -33,9 +33,9 @@ def tokenize(queries: Queries, codebook: Codebook, history: int) -> Tokens:
     events, real = queries.latest(history + 1)
     time = np.column_stack([events.time, queries.time])
     hour = np.column_stack([events.hour, queries.hour])
-    follows_one = np.pad(real, ((0, 0), (1, 0)))
-    gap = np.where(follows_one, codebook.time.gap(np.diff(time, prepend=0)), FIRST_EVENT)
-    previous_item = np.where(follows_one, np.pad(events.item, ((0, 0), (1, 0))), -1)
+    gap, previous_item = np.full(time.shape, FIRST_EVENT), np.full(time.shape, -1)
+    np.copyto(gap[:, 1:], codebook.time.gap(time[:, 1:] - events.time), where=real)
+    np.copyto(previous_item[:, 1:], events.item, where=real)
     moment = codebook.moments.of(When(gap, time, hour, previous_item))
     items, times = np.s_[:, -history:], np.s_[:, -history - 1 :]
     return Tokens(

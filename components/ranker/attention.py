@@ -5,22 +5,10 @@ import math
 import torch
 from torch import Tensor, nn
 
+from ..training.precision import Linear
 from .encoding import Signal, TimeEncoding
+from .history import History
 from .timeline import Timeline
-
-
-class _WithNewest(torch.autograd.Function):
-    """The events and their last row. A plain slice's gradient would be as large as them all."""
-
-    @staticmethod
-    def forward(_: object, events: Tensor) -> tuple[Tensor, Tensor]:
-        return events.view_as(events), events[:, -1:].clone()
-
-    @staticmethod
-    def backward(_: object, *gradients: Tensor) -> Tensor:
-        of_events, of_newest = gradients
-        of_events[:, -1:] += of_newest  # in place: it is a sum that autograd has just made
-        return of_events
 
 
 class Block(nn.Module):
@@ -29,13 +17,13 @@ class Block(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query = nn.Linear(width, width)
-        self.key = nn.Linear(width, width, bias=False)  # a bias would cancel in the softmax
-        self.value = nn.Linear(width, width, bias=False)
-        self.merge = nn.Linear(width, width)
+        self.query = Linear(width, width)
+        self.key = Linear(width, width, bias=False)  # a bias would cancel in the softmax
+        self.value = Linear(width, width, bias=False)
+        self.merge = Linear(width, width)
         self.norm = nn.LayerNorm(width)
         self.feed_forward = nn.Sequential(
-            nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width)
+            Linear(width, 4 * width), nn.ReLU(), Linear(4 * width, width)
         )
         self.final_norm = nn.LayerNorm(width)
 
@@ -60,19 +48,18 @@ class Block(nn.Module):
             attended = attended + torch.einsum("bhrl,brlhk->bhrk", weights, intervals)
         return self._finish(asking, attended.transpose(1, 2).flatten(2)), weights
 
-    def folded(self, events: Tensor, signal: Signal | None, mask: Tensor) -> Tensor:
+    def folded(self, events: History, signal: Signal | None, mask: Tensor) -> Tensor:
         """The last row's output as [batch, candidates or 1, width], with no event projected.
 
         The key projection is folded into the query, and the value projection comes after pooling.
         The signal is a rank-one term, so all candidates share the pass over `events`.
         `mask` is [batch, heads or 1, 1, length].
         """
-        batch, length, width = events.shape
+        batch, length, width = events.vectors.shape
         key = self.key.weight.view(self.heads, -1, width) / math.sqrt(width // self.heads)
         value = self.value.weight.view(self.heads, -1, width)
-        events, newest = _WithNewest.apply(events)  # type: ignore[no-untyped-call]
 
-        asking = newest
+        asking = newest = events.newest()
         if signal:
             strength, newest_strength = signal.strength[:, :, None], signal.strength[:, :, -1:]
             asking = newest + newest_strength * signal.direction  # [batch, candidates, width]
@@ -82,22 +69,25 @@ class Block(nn.Module):
             along = (self.query.weight @ signal.direction).expand_as(newest)
             parts = torch.cat([parts, along], dim=1)
         folded = torch.einsum("bphk,hkd->bphd", parts.unflatten(2, (self.heads, -1)), key)
-        # This way round, the events' gradient has their own layout, and adds up quickly.
-        on_events = (events @ folded.flatten(1, 2).mT).mT.contiguous()
-        on_events = on_events.view(batch, -1, self.heads, length)
+        on_events = events.dotted(folded.flatten(1, 2)).view(batch, -1, self.heads, length)
         scores = on_events[:, :1] + mask.transpose(1, 2)  # [batch, candidates, heads, length]
         if signal:
             slope = folded @ signal.direction
             if parts.shape[1] > 1:
                 slope = slope[:, :1] + newest_strength * slope[:, 1:]
                 scores = scores.addcmul(newest_strength[..., None], on_events[:, 1:])
-            scores = scores.addcmul(slope[..., None], strength)
+            scores = scores.addcmul_(slope[..., None], strength)
         weights = scores.softmax(3)
 
-        pooled = (weights.flatten(1, 2) @ events).view(batch, -1, self.heads, width)
-        attended = torch.einsum("bchd,hkd->bchk", pooled, value)
+        if weights.shape[1] * (self.heads - 1) > width:  # projecting each event is then cheaper
+            values = self.value(events.vectors).unflatten(2, (self.heads, -1)).transpose(1, 2)
+            attended = (weights.transpose(1, 2) @ values).transpose(1, 2)
+        else:
+            pooled = events.pooled(weights.flatten(1, 2)).view(batch, -1, self.heads, width)
+            attended = torch.einsum("bchd,hkd->bchk", pooled, value)
         if signal:
-            attended = attended + (weights @ strength.mT) * (value @ signal.direction)
+            carried = (weights * strength).sum(3, keepdim=True)
+            attended = attended.addcmul(carried, value @ signal.direction)
         return self._finish(asking, attended.flatten(2))
 
     def _finish(self, inputs: Tensor, attended: Tensor) -> Tensor:

@@ -7,10 +7,12 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor, nn
 
+from ..training.layers import rows_of
 from . import rivals
 from .attention import Block
 from .dte import Dte
 from .encoding import TimeEncoding
+from .history import History
 from .settings import RankerSettings
 from .timeline import Timeline
 
@@ -48,7 +50,7 @@ class Backbone(nn.Module):
         )
         self.encoding = make_encoding(settings, start)
 
-    def forward(self, events: Tensor, timeline: Timeline) -> Tensor:
+    def forward(self, events: History, timeline: Timeline) -> Tensor:
         """The newest event's output, as [batch, candidates or 1, width].
 
         Candidates differ only in their bursts, so all those without one share a single state.
@@ -62,7 +64,8 @@ class Backbone(nn.Module):
                 fewer = replace(timeline, burst=bursts.take_along_dim(chosen, 1))
                 states = self._last_row(events, fewer).expand(-1, n_states, -1)
                 place = torch.where(bursting, bursting.cumsum(1) - 1, n_states - 1)
-                return states[torch.arange(len(states))[:, None], place]
+                first = torch.arange(len(states))[:, None] * n_states
+                return rows_of(states.flatten(0, 1), first + place)
         return self._last_row(events, timeline)
 
     def full(self, events: Tensor, timeline: Timeline) -> tuple[Tensor, Tensor]:
@@ -72,12 +75,13 @@ class Backbone(nn.Module):
         """
         return self._plain(events, timeline, last_rows=events.shape[1])
 
-    def _last_row(self, events: Tensor, timeline: Timeline) -> Tensor:
-        encoding = self.encoding
+    def _last_row(self, history: History, timeline: Timeline) -> Tensor:
+        encoding, events = self.encoding, history.vectors
         if len(self.blocks) > 1 or not encoding.foldable:
             return self._plain(events, timeline, last_rows=1)[0]
+        inputs = encoding.inputs(events, timeline)
         return cast(Block, self.blocks[0]).folded(
-            encoding.inputs(events, timeline),
+            history if inputs is events else History(inputs),
             encoding.signal(events, timeline),
             encoding.attention_mask(timeline, rows=1),
         )

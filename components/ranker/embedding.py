@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..training.layers import item_embedding
+from ..training.layers import item_embedding, rows_of
+from ..training.precision import Linear
 from .batch import Batch
 from .facts import ItemFacts
 from .schema import Schema
@@ -29,7 +30,7 @@ class ItemEmbedding(nn.Module):
         self.field = item_embedding(int(offsets[0]) + n_rows, width)
         self.label = nn.Embedding(3, width)
         nn.init.normal_(self.label.weight, std=width**-0.5)
-        self.text = nn.Linear(schema.text_width, width, bias=False) if schema.text_width else None
+        self.text = Linear(schema.text_width, width, bias=False) if schema.text_width else None
 
     @contextmanager
     def paced(self, fields: Tensor, events: Tensor) -> Iterator[None]:
@@ -52,22 +53,22 @@ class ItemEmbedding(nn.Module):
         The sums are worked out once for each item and label, so the large tensor is a lookup.
         """
         used, place = _renumber(torch.cat([batch.item, batch.candidate], dim=1), len(facts.fields))
-        fields = facts.fields[used]
+        fields = rows_of(facts.fields, used)
         if self.training:
             fields[:, 0] *= torch.rand(len(used)) >= self.settings.item_dropout
         rows = fields + self.offsets
-        pace = None if self._pace is None else self._pace[rows]
+        pace = None if self._pace is None else self._pace.take(rows)
         table = F.embedding_bag(
             rows, self.field.weight, mode="sum", per_sample_weights=pace, sparse=self.field.sparse
         )
         if self.text:
-            table = table + self.text(facts.text[used])
+            table = table + self.text(rows_of(facts.text, used))
         history, candidates = place.split([batch.item.shape[1], batch.candidate.shape[1]], dim=1)
         n_labels = len(self.label.weight)
         pairs, place = _renumber(history * n_labels + batch.label, len(table) * n_labels)
         labels = F.one_hot(pairs % n_labels, n_labels).to(table.dtype)
-        labelled = F.embedding(pairs // n_labels, table).addmm(labels, self.label.weight)
-        return F.embedding(place, labelled), F.embedding(candidates, table)
+        labelled = rows_of(table, pairs // n_labels).addmm_(labels, self.label.weight)
+        return rows_of(labelled, place), rows_of(table, candidates)
 
 
 def _renumber(items: Tensor, n_items: int) -> tuple[Tensor, Tensor]:

@@ -8,10 +8,12 @@ from torch import Tensor, nn
 
 from ..data.times import weekday
 from ..training.layers import dropout, zero_embedding
+from ..training.precision import Linear
 from .backbone import Backbone, Start
 from .batch import NO_EVENT, Batch
 from .embedding import ItemEmbedding
 from .facts import ItemFacts
+from .history import History
 from .schema import Schema
 from .settings import RankerSettings
 from .surprise import Surprises
@@ -65,10 +67,8 @@ class RankerNetwork(nn.Module):
         n_inputs += ("overlap" in uses) * _OVERLAP_FEATURES * (len(schema.attributes) + 2)
         n_inputs += self.surprises.n_features if self.surprises else 0
         widths = [n_inputs, *settings.tower]
-        layers = [
-            (nn.Linear(*pair), nn.LeakyReLU(settings.tower_leak)) for pair in pairwise(widths)
-        ]
-        score = nn.Linear(widths[-1], 1)
+        layers = [(Linear(*pair), nn.LeakyReLU(settings.tower_leak)) for pair in pairwise(widths)]
+        score = Linear(widths[-1], 1)
         nn.init.constant_(score.bias, start.logit)
         self.tower = nn.Sequential(*(part for pair in layers for part in pair), score)
         # Last, so that under one seed the variants of an encoding start alike in all else.
@@ -92,7 +92,8 @@ class RankerNetwork(nn.Module):
         """Logits before calibration, as [batch, candidates]."""
         uses = self.settings.features
         events, candidates = self.embedding(batch, facts)
-        state = self.backbone(events, batch.timeline).expand_as(candidates)
+        history = History(events)
+        state = self.backbone(history, batch.timeline).expand_as(candidates)
         inputs = [state, candidates, state * candidates]
         if self.situation:
             situation = self.situation(batch)[:, None].expand_as(candidates)
@@ -109,7 +110,7 @@ class RankerNetwork(nn.Module):
         if self.surprises:
             if self.schema.text_width:
                 like = torch.cat([like, _shared_words(batch, facts)[:, :, None]], dim=2)
-            guess, features = self.surprises(batch, batch.expected, events, candidates, like)
+            guess, features = self.surprises(batch, batch.expected, history, candidates, like)
             inputs.append(features)
         logits: Tensor = guess + self.tower(torch.cat(inputs, dim=2))[..., 0]
         return logits

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .batch import NO_EVENT, Batch
+from .history import History
 from .rates import N_RATES, Expected
 from .schema import Schema
 
@@ -30,13 +31,13 @@ class Surprises(nn.Module):
         self.weights = nn.Parameter(torch.zeros(self.n_features))
 
     def forward(
-        self, batch: Batch, expected: Expected, events: Tensor, candidates: Tensor, like: Tensor
+        self, batch: Batch, expected: Expected, events: History, candidates: Tensor, like: Tensor
     ) -> tuple[Tensor, Tensor]:
         """A first guess at the logits, and features for the tower, by batch and candidate.
 
         `like` is [batch, candidates, ways, length]: how like the candidate each event is.
         """
-        happened = (batch.label != NO_EVENT).to(events.dtype)
+        happened = (batch.label != NO_EVENT).to(like.dtype)
         chance = (self.usual + expected.past[..., 0] + expected.past_context).sigmoid()
         if self.labelled:
             outcomes = torch.stack([batch.label - chance, chance * (1 - chance)], dim=2)
@@ -57,7 +58,7 @@ class Surprises(nn.Module):
         overall = surprise[..., :1] / (variance[..., :1] + priors[0])
         beyond = ((surprise - variance * overall) / (variance + priors))[..., 1:]
         pull = outcomes[..., 0 if self.labelled else 1].detach()
-        taste = (pull[:, None] @ events) / (variance[:, :1, :1].detach() + 3)
+        taste = events.pooled(pull[:, None]) / (variance[:, :1, :1].detach() + 3)
         usual_items = (happened[:, None] @ expected.past) / (happened.sum(1)[:, None, None] + 2)
         parts = [
             overall,

@@ -1,4 +1,4 @@
-"""The device that trains, and its precision.
+"""The device that trains.
 
 Code runs on a device inside `with device:`, where torch's factories and `torch.as_tensor` put
 tensors there. What `torch.from_numpy` makes stays on the host, for NumPy to read.
@@ -32,10 +32,3 @@ def choose_device(wanted: Literal["auto", "cpu", "cuda"]) -> torch.device:
 def computing_on(device: torch.device) -> AbstractContextManager[object]:
     # The block sends every torch call through Python, which the CPU is spared.
     return nullcontext() if device.type == "cpu" else device
-
-
-def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
-    """bfloat16 on GPUs that have it. It has float32's range, so the loss needs no scaling."""
-    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        return torch.autocast("cuda", torch.bfloat16)
-    return nullcontext()

@@ -16,8 +16,8 @@ from ..errors import ChronoRecError
 from ..progress import progress
 from . import team
 from .checkpoint import Checkpoint
-from .device import mixed_precision
 from .optimizer import AveragedAdamW
+from .precision import mixed_precision
 from .settings import TrainingSettings
 
 _WARM_UP_STEPS = 20

@@ -4,6 +4,7 @@ import pytest
 import torch
 from chronorec.components.data.times import HOUR, SECOND
 from chronorec.components.ranker.backbone import Backbone, Start
+from chronorec.components.ranker.history import History
 from chronorec.components.ranker.timeline import Timeline
 from chronorec.flows.presets import PRESETS
 from hypothesis import given, settings
@@ -23,7 +24,7 @@ def in_double_precision():
 @settings(max_examples=12)
 @given(
     lengths=st.lists(st.integers(1, 9), min_size=1, max_size=4),
-    n_candidates=st.integers(1, 4),
+    n_candidates=st.integers(1, 6),
     heads=st.sampled_from([1, 2, 4]),
     blocks=st.sampled_from([1, 1, 2]),
     seed=st.integers(0, 10**6),
@@ -45,7 +46,7 @@ def test_a_padded_shared_last_row_equals_full_attention_with_gradients(
     real = torch.arange(longest).flip(0) < torch.tensor(lengths)[:, None]
     burst = torch.rand(batch, n_candidates, longest) * (torch.rand(batch, n_candidates, 1) < 0.5)
     time = torch.where(real, time, now[:, None])
-    fast = backbone(events, Timeline(time, time // HOUR, real, now, burst))
+    fast = backbone(History(events), Timeline(time, time // HOUR, real, now, burst))
     fast = fast.expand(-1, n_candidates, -1)
 
     # One history and one candidate at a time, with no padding.

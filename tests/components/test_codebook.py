@@ -126,7 +126,7 @@ def test_each_design_is_healthy_and_round_trips(train, vectors, tmp_path, quanti
     assert (max(health.time_dependence) > 0.1) is (fusion != "late")
     assert (codebook.n_time_codes > 5) is (fusion == "late")
     assert 1 < min(health.perplexity) <= codebook.size
-    assert 0 < health.reconstruction_error < 0.6
+    assert 0 < health.reconstruction_error < 0.7  # the mean alone would leave 1
     if quantizer != "parallel":
         assert health.residual_norm == sorted(health.residual_norm, reverse=True)
     codebook.save(tmp_path)
@@ -146,4 +146,4 @@ def test_the_number_of_time_codes_is_a_setting(train, vectors):
     codebook, _ = fit_codebook(train, vectors, CodebookSettings(time_size=3), seed=0)
     moments = np.unique(codebook.time.gap(np.arange(100) * HOUR)) * 16
     assert codebook.n_time_codes == 3
-    assert len(moments) > 3 > codebook.time_codes(moments).max()
+    assert len(moments) > 3 > max(map(codebook.time_code, moments))

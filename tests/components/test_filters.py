@@ -104,7 +104,7 @@ def test_a_new_item_is_recommended_beside_its_like_without_training(bundles, dat
         assert "unknown_items" not in answer
         return [item["item_id"] for item in answer["items"]].index("new")
 
-    assert places(generator, "sushi") < min(20, places(generator, "bakery"))
+    assert places(generator, "sushi") < 20 < places(generator, "bakery")
     everything = {"candidates": [*EVERYTHING, "new"]}
     assert places(ranker, "sushi", **everything) < places(ranker, "bakery", **everything)
     request = [{"user_id": "u1", "time": NOW, "candidates": EVERYTHING}]

@@ -83,15 +83,15 @@ def test_a_refresh_learns_the_newest_events_and_leaves_the_original(generator, d
 def test_the_blend_learns_a_signal_and_never_rewards_being_unknown():
     random = torch.Generator().manual_seed(0)
     signals = torch.randn(2000, 10, len(SIGNALS), generator=random)
-    seen, trend = list(SIGNALS).index("seen"), list(SIGNALS).index("trend")
-    target = (signals[..., seen] - signals[..., trend]).argmax(1)
+    seen, trend, code = map(list(SIGNALS).index, ("seen", "trend", "code_head"))
+    target = (signals[..., seen] - signals[..., trend] - signals[..., code]).argmax(1)
     situation, blend = torch.rand(2000, 3, generator=random), Blend()
     valid = torch.ones(2000, 10, dtype=torch.bool)
     blend.fit(signals, valid, situation, target, torch.ones(2000))
     signals.requires_grad_()
     (slopes,) = torch.autograd.grad(blend(signals, valid, situation)[:, 0].sum(), signals)
-    assert slopes[:, 0, seen].mean() > 0.7
-    assert slopes[:, 0, trend].min() >= 0
+    assert slopes[:, 0, seen].mean() > 0.5
+    assert slopes[:, 0, [trend, code]].min() >= 0
 
 
 def test_co_occurrence_matches_a_loop_over_pairs(train):
@@ -136,6 +136,8 @@ def test_each_epoch_reorders_only_the_ties_whose_order_means_nothing(generator, 
 
 def test_an_event_never_counts_towards_its_own_items_popularity():
     item, newness = np.array([0, 0, 0, 1, 1]), np.array([0, 0, 0.05, 0.05, 0.9])
-    eras = EraPopularity(item, newness, n_items=2)
-    counts = eras.log_counts(np.array([0, 4]), Shelf(2), torch.tensor([0, 1])).expm1()
+    eras, shift = EraPopularity(item, newness, n_items=2), torch.tensor([3.0, -1.0])
+    counts = (
+        (eras.offsets(np.array([0, 4]), Shelf(2), torch.tensor([0, 1]), 0.5, shift) - shift) * 2
+    ).expm1()
     torch.testing.assert_close(counts, torch.tensor([[1.5, 0.5], [0, 0]]))

@@ -60,7 +60,7 @@ def test_two_processes_match_one(workspace, tmp_path, stage, launcher, sparse):
     )
     opened, results = Workspace.open(workspace), []
     for compute in ({}, {"launcher": on_a_free_port(launcher)}):
-        edit_params(workspace, compute=compute)
+        edit_params(workspace, compute=compute | {"mixed_precision": False})
         shutil.rmtree(opened.output(stage))
         assert stages(workspace, stage, PYTHONPATH=str(tmp_path)) is None
         weights = load_file(opened.output(stage) / "weights.safetensors")
