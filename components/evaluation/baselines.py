@@ -14,8 +14,13 @@ from ..generator.memory import REMEMBERED, TEXT_WEIGHT, Memory
 from ..generator.model import Generator, query_batches
 from ..progress import progress
 from ..ranker.negatives import Negatives
+from .top import top_k
 
 _PRIOR_IMPRESSIONS = (1, 3, 10, 30, 100, 300, 1000)
+
+
+def _for_all(memory: Memory, counts: Tensor) -> Tensor:
+    return memory.shelf.of(counts).repeat(len(memory.item), 1)
 
 
 def _favourites(memory: Memory) -> Tensor:
@@ -27,12 +32,12 @@ def _favourites(memory: Memory) -> Tensor:
 
 def _nearest_text_with_trend(memory: Memory) -> Tensor:
     trend = (memory.shelf.of(memory.counts.trend) + SMOOTHING).log()
-    return trend.add(memory.text_similarity, alpha=TEXT_WEIGHT)
+    return trend.addmm(memory.profile, memory.shelf.of(memory.vectors).T, alpha=TEXT_WEIGHT)
 
 
 NEXT_ITEM_BASELINES: dict[str, Callable[[Memory], Tensor]] = {
-    "popularity": lambda memory: memory.shelf.of(memory.counts.popularity).expand_as(memory.visits),
-    "trend": lambda memory: memory.shelf.of(memory.counts.trend).expand_as(memory.visits),
+    "popularity": lambda memory: _for_all(memory, memory.counts.popularity),
+    "trend": lambda memory: _for_all(memory, memory.counts.trend),
     "favourites": _favourites,
     "nearest-text": _nearest_text_with_trend,
 }
@@ -40,25 +45,31 @@ _OF_EVERY_ITEM = {_nearest_text_with_trend}
 
 
 def baseline_lists(
-    queries: Queries, generator: Generator, k: int, hide_seen: dict[str, bool]
-) -> dict[str, Ints]:
-    """The top k of each baseline in `hide_seen`, as [queries, k], over the whole catalogue."""
+    queries: Queries, generator: Generator, k: int, *hide_seen: dict[str, bool]
+) -> list[dict[str, Ints]]:
+    """The top k of each baseline over the whole catalogue, as [queries, k].
+
+    There is one result for each choice of the baselines that hide what a user has seen.
+    """
     queries, k = queries.positives(generator.n_items), min(k, generator.n_items)
-    lists = {name: np.empty((len(queries), k), dtype=np.int64) for name in hide_seen}
+    wanted = {pair for choice in hide_seen for pair in choice.items()}
+    lists = {pair: np.empty((len(queries), k), dtype=np.int64) for pair in wanted}
     # A baseline of counts finds its top k among these and the history, whatever it has to hide.
     counts, enough = generator.counts, min(k + REMEMBERED, generator.n_items)
     leading = [count.topk(enough).indices for count in (counts.popularity, counts.trend)]
     for rows in progress(query_batches(queries, generator.n_items, least=32), "baselines"):
         whole = Memory(queries[rows], generator.network, counts)
         narrow = whole.narrowed_to(*leading)
-        for name, hide in hide_seen.items():
-            baseline = NEXT_ITEM_BASELINES[name]
-            scores = baseline(memory := whole if baseline in _OF_EVERY_ITEM else narrow)
-            if hide:
+        for name, baseline in NEXT_ITEM_BASELINES.items():
+            memory = whole if baseline in _OF_EVERY_ITEM else narrow
+            scores, shelf = baseline(memory), memory.shelf
+            if (name, False) in lists:
+                lists[name, False][rows] = shelf.items_in(top_k(scores, k)).cpu()
+            if (name, True) in lists:
                 penalty = torch.where(memory.real > 0, -torch.inf, 0)
-                scores = scores.scatter_add(1, memory.shelf.columns(memory.item), penalty)
-            lists[name][rows] = memory.shelf.items_in(scores.topk(k).indices).cpu()
-    return lists
+                scores.scatter_add_(1, shelf.columns(memory.item), penalty)
+                lists[name, True][rows] = shelf.items_in(top_k(scores, k)).cpu()
+    return [{name: lists[name, hide] for name, hide in choice.items()} for choice in hide_seen]
 
 
 def click_baselines(known: Dataset, candidates: Ints) -> dict[str, Floats]:

@@ -33,7 +33,7 @@ def evaluate_generator(
     generator = with_counts_of(generator, known)
     targets = Targets.since(data, data.info.test_start, settings.max_targets)
     lists = {MODEL: generator.recommend(targets.queries, 10)[0]}
-    lists |= baseline_lists(targets.queries, generator, 10, hide_seen)
+    lists |= baseline_lists(targets.queries, generator, 10, hide_seen)[0]
     user = np.unique(data.user[targets.rows], return_inverse=True)[1]
     slices = _slices(targets, data, known)
     table = {}
@@ -65,12 +65,11 @@ def _choose_hiding(generator: Generator, known: Dataset) -> dict[str, bool]:
     """Whether each baseline does better on validation without the items that a user has seen."""
     targets = Targets.since(known, known.info.validation_start, _CHOICE_TARGETS)
 
-    def quality(hide: bool) -> dict[str, float]:
-        choice = dict.fromkeys(NEXT_ITEM_BASELINES, hide)
-        lists = baseline_lists(targets.queries, generator, 10, choice)
-        return {name: ndcg(ranks_of(targets.item, top), 10).sum() for name, top in lists.items()}
-
-    hiding, showing = quality(True), quality(False)
+    choices = (dict.fromkeys(NEXT_ITEM_BASELINES, hide) for hide in (True, False))
+    hiding, showing = (
+        {name: ndcg(ranks_of(targets.item, top), 10).sum() for name, top in lists.items()}
+        for lists in baseline_lists(targets.queries, generator, 10, *choices)
+    )
     # Without the user's own items, favourites would be the trend under another name.
     return {name: hiding[name] > showing[name] for name in hiding} | {"favourites": False}
 

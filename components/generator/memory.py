@@ -70,15 +70,17 @@ class Memory:
         return self.item[:, -_RECENT:], weights / weights[:, -1:].clamp(min=1e-9)
 
     @cached_property
-    def neighbours(self) -> Tensor:
-        return self.counts.neighbours[:, self.recent[0]].flatten(2)
+    def neighbours(self) -> tuple[Tensor, Tensor]:
+        """Those of the recent items, and their weighted closeness: both [2, queries, n]."""
+        items, weights = self.recent
+        neighbours, closeness = self.counts.neighbours.of(items)
+        return neighbours.flatten(2), (closeness * weights[..., None]).flatten(2)
 
     def co_occurrence(self) -> Tensor:
         """How often each item came near the recent ones, ever and lately: [2, queries, items]."""
-        items, weights = self.recent
-        closeness = (self.counts.closeness[:, items] * weights[..., None]).flatten(2)
-        sums = torch.zeros(2, len(items), self.shelf.size)
-        return sums.scatter_add_(2, self.shelf.columns(self.neighbours), closeness)
+        neighbours, closeness = self.neighbours
+        sums = torch.zeros(2, len(self.item), self.shelf.size)
+        return sums.scatter_add_(2, self.shelf.columns(neighbours), closeness)
 
     def term_similarity(self) -> Tensor:
         """The TF-IDF cosine of each item with the recent ones."""

@@ -127,7 +127,7 @@ class Generator:
         folder.mkdir(parents=True, exist_ok=True)
         save_network(self.network, folder)
         save_file(self.blend.state_dict(), folder / "blend.safetensors")
-        save_file(self.counts._asdict(), folder / "counts.safetensors")
+        save_file(self.counts.to_tensors(), folder / "counts.safetensors")
         if self.index:
             self.index.save(folder)
 
@@ -135,5 +135,5 @@ class Generator:
     def load(cls, folder: Path) -> Self:
         blend = Blend()
         blend.load_state_dict(load_tensors(folder / "blend.safetensors"))
-        counts = ItemCounts(**load_tensors(folder / "counts.safetensors"))
+        counts = ItemCounts.from_tensors(load_tensors(folder / "counts.safetensors"))
         return cls(load_network(folder), blend, counts, ItemIndex.load(folder))

@@ -118,7 +118,7 @@ class Scorer:
         if self.index:
             likely = self._likely(self.index, state, memory.profile, width, allowed)
             written = trie.leaves.members(leaves[0], _MOST_OF_AN_ID)
-            memory = memory.narrowed_to(memory.neighbours, written, *likely)
+            memory = memory.narrowed_to(memory.neighbours[0], written, *likely)
         shelf = memory.shelf
         width = min(width, shelf.size)
         decoded = trie.by_leaf(leaves, reached).isfinite().index_select(1, shelf.of(trie.item_leaf))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+import torch
 from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
 from chronorec.components.data.times import DAY, HOUR
@@ -20,6 +21,7 @@ from chronorec.components.evaluation.metrics import auc, gauc, log_loss, ndcg, r
 from chronorec.components.evaluation.next_item import evaluate_generator
 from chronorec.components.evaluation.report import USER_GROUPS
 from chronorec.components.evaluation.settings import EvaluationSettings
+from chronorec.components.evaluation.top import top_k
 from chronorec.components.evaluation.user_groups import user_groups
 from chronorec.components.generator.targets import Targets
 from chronorec.components.ranker.settings import RankerSettings
@@ -120,8 +122,8 @@ def test_users_are_grouped_by_density_rhythm_and_length(dataset):
 def test_baselines_equal_their_definitions(generator, dataset, vectors):
     queries = Targets.since(dataset, dataset.info.test_start, most=30).queries
     counts, showing = generator.counts, dict.fromkeys(NEXT_ITEM_BASELINES, False)
-    lists = baseline_lists(queries, generator, 5, showing)
-    unseen = baseline_lists(queries, generator, 5, {"trend": True})["trend"]
+    lists, hiding = baseline_lists(queries, generator, 5, showing, {"trend": True})
+    unseen = hiding["trend"]
     for row in range(len(queries)):
         past = queries.events[np.arange(queries.start[row], queries.end[row])]
         profile = (1 / np.sqrt(1 + (queries.time[row] - past.time) / DAY)) @ vectors[past.item]
@@ -175,3 +177,12 @@ def test_a_log_of_three_columns_whose_items_keep_arriving(tmp_path):
     assert next_item.test["model"]["hr@10"].value > next_item.test["popularity"]["hr@10"].value
     assert clicks.test["model"]["log loss"].value < clicks.test["base rate"]["log loss"].value
     assert "sampled negatives" in clicks.notes[0]
+
+
+@pytest.mark.parametrize(("n", "k"), [(5, 5), (640, 10), (4096, 4), (20_011, 10)])
+def test_top_k_finds_what_torchs_does(n, k):
+    scores = torch.randn(6, n, generator=torch.Generator().manual_seed(0))
+    scores[1], scores[2], scores[3, k // 2 :] = scores[1].sort()[0], scores[2].round(), -torch.inf
+    columns = top_k(scores, k)
+    assert torch.equal(scores.gather(1, columns), scores.topk(k).values)
+    assert all(len(set(row)) == k for row in columns.tolist())

@@ -105,8 +105,9 @@ def test_co_occurrence_matches_a_loop_over_pairs(train):
                 expected[item[a], item[b]] += (b - a) ** -0.25 / (1 + days[b] - days[a]) ** 0.5
     popularity = np.bincount(item, minlength=len(expected)) + 0.3
     expected = (expected + expected.T) / np.sqrt(np.outer(popularity, popularity))
-    counts = ItemCounts.of(train)
-    neighbours, closeness = counts.neighbours[0].numpy(), counts.closeness[0].numpy()
+    found = ItemCounts.of(train).with_unseen(3).neighbours.of(torch.arange(len(expected) + 3))
+    assert not found[1][:, -3:].any()
+    neighbours, closeness = (part[0, :-3].numpy() for part in found)
     np.testing.assert_allclose(closeness, -np.sort(-expected)[:, :64], atol=1e-5)
     named = np.take_along_axis(expected, neighbours, axis=1)
     np.testing.assert_allclose(named * (closeness > 0), closeness, atol=1e-5)
