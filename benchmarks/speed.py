@@ -1,7 +1,7 @@
 """Every figure of docs/speed.md, in one command. Use a quiet machine.
 
-The first data set gets a default run, whose workspace the requests and the dashboard then use.
-Each data set trains a generator beside RecTools.
+A data set is a folder with events.parquet and items.parquet. The part `features` times the
+workspaces that `run` and `scale` have left in the folder.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from chronorec.flows.workspace import Workspace
 import chronorec
 
 HERE = Path(__file__).parent
-PARTS = ("run", "latency", "dashboard", "ingest", "peers")
+PARTS = ("peers", "run", "scale", "features", "ingest", "epoch")
 
 
 def first_run(dataset: Path, root: Path) -> None:
@@ -34,31 +34,40 @@ def first_run(dataset: Path, root: Path) -> None:
     def chain(stage: str) -> float:
         return own.get(stage, 0) + max(map(chain, needs[stage]), default=0)
 
-    print(f"| Run | {whole:.0f} s |\n| Its stages' own work | {sum(own.values()):.0f} s |")
-    print(f"| Their longest chain | {max(map(chain, own)):.0f} s |", flush=True)
+    print(f"The run took {whole:.0f} s. Its stages' own work was {sum(own.values()):.0f} s,")
+    print(f"and their longest chain {max(map(chain, own)):.0f} s: {own}", flush=True)
+
+
+def script(name: str, *arguments: object) -> None:
+    print("\n#", name, *arguments, flush=True)
+    subprocess.run([sys.executable, HERE / name, *arguments], check=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="for the workspace, the logs and the peers")
-    parser.add_argument("datasets", nargs="+", type=Path, help="each with events and items.parquet")
+    parser.add_argument("folder", type=Path, help="for the workspaces, the logs and the peers")
+    datasets = {"nargs": "+", "type": Path, "default": [], "metavar": "DATASET"}
+    parser.add_argument("--run", help="each gets a default run", **datasets)
+    parser.add_argument("--peers", help="each trains a generator beside RecTools", **datasets)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
-    folder = options.folder.resolve()
-    root = folder / options.datasets[0].name
-    scripts = {
-        "latency": ["latency.py", root],
-        "dashboard": ["dashboard.py", root],
-        "ingest": ["ingest.py", folder / "logs"],
-        "peers": ["peers/compare.py", *options.datasets, "--venv", folder / "peers"],
-    }
+    folder, parts = options.folder.resolve(), options.only
     folder.mkdir(exist_ok=True)
-    for part in options.only:
-        if part == "run":
-            first_run(options.datasets[0].resolve(), root)
-        else:
-            script, *arguments = scripts[part]
-            subprocess.run([sys.executable, HERE / script, *arguments], check=True)
+    if "peers" in parts:
+        script("peers/compare.py", *options.peers, "--venv", folder / "peers")
+    for dataset in options.run if "run" in parts else ():
+        first_run(dataset.resolve(), folder / dataset.name)
+    if "scale" in parts:
+        script("scale.py", folder / "scale", "--only", "small", "events", "items")
+    if "features" in parts:
+        simulated = [folder / "scale" / size / "workspace" for size in ("small", "items")]
+        for root in filter(Path.exists, [*(folder / one.name for one in options.run), *simulated]):
+            for name in ("features.py", "latency.py", "dashboard.py"):
+                script(name, root)
+    if "ingest" in parts:
+        script("ingest.py", folder / "logs")
+    if "epoch" in parts:
+        script("scale.py", folder / "scale", "--only", "epoch")
 
 
 if __name__ == "__main__":

@@ -6,11 +6,12 @@ With a view for each level, each quantizes its own.
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 _ITERATIONS = 15
-_CHUNK = 16_384
+_DISTANCES_AT_ONCE = 1 << 22
 
 
 class Quantized(NamedTuple):
@@ -25,7 +26,11 @@ class Quantized(NamedTuple):
 def nearest(points: Tensor, centres: Tensor) -> Tensor:
     """The index of the closest of `centres` [size, width] to each of `points` [n, width]."""
     offsets = centres.square().sum(1) / 2
-    return torch.cat([(offsets - chunk @ centres.T).argmin(1) for chunk in points.split(_CHUNK)])
+    found = [
+        (chunk @ centres.T).sub_(offsets).numpy(force=True).argmax(1)  # torch's is 5 times slower
+        for chunk in points.split(max(1, _DISTANCES_AT_ONCE // len(centres)))
+    ]
+    return torch.from_numpy(np.concatenate(found)).to(points.device)
 
 
 def quantize(points: Tensor, centres: Tensor) -> Quantized:

@@ -57,7 +57,7 @@ def baseline_lists(
     # A baseline of counts finds its top k among these and the history, whatever it has to hide.
     counts, enough = generator.counts, min(k + REMEMBERED, generator.n_items)
     leading = [count.topk(enough).indices for count in (counts.popularity, counts.trend)]
-    for rows in progress(query_batches(queries, generator.n_items, least=32), "baselines"):
+    for rows in progress(query_batches(queries, generator.n_items), "baselines"):
         whole = Memory(queries[rows], generator.network, counts)
         narrow = whole.narrowed_to(*leading)
         for name, baseline in NEXT_ITEM_BASELINES.items():

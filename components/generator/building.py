@@ -8,11 +8,12 @@ from safetensors.torch import load_file, save_file
 
 from ..codebook.codebook import Codebook
 from ..codebook.content import Content
+from ..training.stored import load_tensors
 from .compact import CompactNetwork
 from .network import Network
 from .settings import GeneratorSettings
 
-_SETTINGS, _WEIGHTS = "settings.json", "weights.safetensors"
+_SETTINGS, _WEIGHTS, _IDS = "settings.json", "weights.safetensors", "ids.safetensors"
 
 
 def build_network(
@@ -38,6 +39,8 @@ def save_network(network: Network, folder: Path) -> None:
     network.codebook.save(folder)
     save_file(network.state_dict(), folder / _WEIGHTS)
     network.save_shape(folder)
+    if (codes := network.ids.timeless) is not None:
+        save_file({"codes": codes.int()}, folder / _IDS)
 
 
 def load_network(folder: Path) -> Network:
@@ -48,4 +51,6 @@ def load_network(folder: Path) -> Network:
     with torch.random.fork_rng(devices=[]):
         network = build_network(settings, codebook, content, saved_in=folder)
     network.load_state_dict(weights)
+    if (folder / _IDS).exists():  # working them out takes seconds for a million items
+        network.index_items(load_tensors(folder / _IDS)["codes"].long())
     return network.eval()

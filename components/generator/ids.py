@@ -14,23 +14,35 @@ _CACHED_IDS, _CACHED_TIME_CODES = 4_000_000, 1 << 16
 
 
 class IdTable:
-    """IDs are only ever worked out for the whole catalogue at once, and then looked up.
+    """An item's ID at a moment is worked out once, and then looked up.
 
     Rounding then cannot give a target one ID in training and another in its request's trie.
     """
 
-    def __init__(self, codebook: Codebook, vectors: Tensor) -> None:
-        self.early_fusion = codebook.settings.early_fusion
+    def __init__(self, codebook: Codebook, vectors: Tensor, known: Tensor | None = None) -> None:
+        """`known` is the `timeless` of an earlier table, whose items come first here."""
+        self.early_fusion, on_host = codebook.settings.early_fusion, vectors.cpu()
+
+        def work_out(moment: int) -> Tensor:
+            parts = [] if known is None else [known]
+            if len(rest := on_host[sum(map(len, parts)) :]):
+                parts.append(torch.as_tensor(codebook.codes(rest, moment)))
+            return torch.cat(parts)
+
         # Absolute time has no end of moments, so the caches are bounded.
         bounded = lru_cache(maxsize=max(4, min(1024, _CACHED_IDS // len(vectors))))
-        on_host = vectors.cpu()
-        self._codes = codes = bounded(lambda at: torch.as_tensor(codebook.codes(on_host, at)))
+        self._codes = codes = bounded(work_out)
         self._trie = bounded(lambda moment: Trie(codes(moment), codebook.size))
         self._time_code = lru_cache(maxsize=_CACHED_TIME_CODES)(codebook.time_code)
 
     def codes(self, moment: int = 0) -> Tensor:
         """[items, levels]"""
         return self._codes(int(moment) * self.early_fusion)
+
+    @property
+    def timeless(self) -> Tensor | None:
+        """Every item's codes, where they do not depend on the moment."""
+        return None if self.early_fusion else self.codes()
 
     def trie(self, moment: int = 0) -> Trie:
         return self._trie(int(moment) * self.early_fusion)

@@ -60,10 +60,6 @@ class Memory:
         return F.normalize(total, dim=-1)
 
     @cached_property
-    def text_similarity(self) -> Tensor:
-        return self.profile @ self.shelf.of(self.vectors).T
-
-    @cached_property
     def recent(self) -> tuple[Tensor, Tensor]:
         """The newest items, and weights that are 1 for the very newest."""
         weights = self.freshness[:, -_RECENT:]

@@ -28,11 +28,13 @@ from .shelf import Shelf
 Allowed = Callable[[Ints], Bools | None]
 """From some queries' row numbers to the items that each may get: [rows, items], or None for all."""
 _SCORES_A_BATCH = 2_000_000
+_LEAST_A_BATCH = 32  # with fewer, the time goes into reading a large catalogue's vectors
 
 
-def query_batches(queries: Queries, n_items: int, most: int = 256, least: int = 8) -> list[Ints]:
+def query_batches(queries: Queries, n_items: int, most: int = 256) -> list[Ints]:
     """Batches small enough that a score for every item stays in the processor's cache."""
-    return list(similar_lengths(queries.lengths, min(most, max(least, _SCORES_A_BATCH // n_items))))
+    size = max(_LEAST_A_BATCH, _SCORES_A_BATCH // n_items)
+    return list(similar_lengths(queries.lengths, min(most, size)))
 
 
 @dataclass(frozen=True)

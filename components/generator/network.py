@@ -30,10 +30,10 @@ class Network(nn.Module, ABC):
         for name, part in content._asdict().items():
             self.register_buffer(name, torch.as_tensor(part))
         self.n_terms = int(content.terms.max()) + 1
-        self._index_items()
+        self.index_items(None)
 
-    def _index_items(self) -> None:
-        self.ids = IdTable(self.codebook, self.vectors)
+    def index_items(self, known_codes: Tensor | None) -> None:
+        self.ids = IdTable(self.codebook, self.vectors, known_codes)
         self._all_bags: TermBags | None = None
 
     def bags_of(self, items: Tensor | None) -> TermBags:
@@ -57,7 +57,7 @@ class Network(nn.Module, ABC):
     def append_items(self, content: Content) -> None:
         for name, part in content._asdict().items():
             setattr(self, name, torch.cat([getattr(self, name), torch.as_tensor(part)]))
-        self._index_items()
+        self.index_items(self.ids.timeless)
 
     def save_shape(self, folder: Path) -> None:
         """Write whatever, beyond its settings, is needed to build it again."""

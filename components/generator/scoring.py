@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..data.histories import Queries
+from ..data.size import is_large
 from ..data.times import DAY
 from ..data.trend import SMOOTHING
 from .blend import SIGNALS
@@ -47,6 +48,7 @@ class Scorer:
         self.popularity, self.trend, self.quick_trend = (
             (count + SMOOTHING).log() for count in counts[:3]
         )
+        self._by_columns: dict[str, Tensor] = {}
 
     @property
     def compact(self) -> CompactNetwork:
@@ -86,8 +88,16 @@ class Scorer:
         return self.compact.newest_state(tokens, F.embedding(tokens.item, self.items))
 
     def _item_head(self, state: Tensor, shelf: Shelf) -> Tensor:
-        logits = self.compact.item_logits(state, shelf.of(self.items))
+        logits = self.compact.item_logits(state, self._on(shelf, "items", self.items))
         return logits.add_(shelf.of(self.offset)).log_softmax(1)
+
+    def _on(self, shelf: Shelf, name: str, vectors: Tensor) -> Tensor:
+        """One query reads a whole catalogue nearly three times as fast from a copy by columns."""
+        if shelf.items is not None or is_large(shelf.size):
+            return shelf.of(vectors)
+        if name not in self._by_columns:
+            self._by_columns[name] = vectors.T.contiguous().T
+        return self._by_columns[name]
 
     def _likely(
         self,
@@ -121,17 +131,16 @@ class Scorer:
             memory = memory.narrowed_to(memory.neighbours[0], written, *likely)
         shelf = memory.shelf
         width = min(width, shelf.size)
-        decoded = trie.by_leaf(leaves, reached).isfinite().index_select(1, shelf.of(trie.item_leaf))
+        decoded = trie.found(leaves, reached).index_select(1, shelf.of(trie.item_leaf))
         if allowed is not None:
             allowed = shelf.of(allowed, dim=1)
             decoded &= allowed
         item_head, (ever, lately) = self._item_head(state, shelf), memory.co_occurrence()
         freshness, by_terms = memory.by_item(memory.freshness), memory.term_similarity()
+        by_text = memory.profile @ self._on(shelf, "text", network.vectors).T
         sources = [
             _best(item_head.add(shelf.of(self.quick_trend), alpha=0.25), width, allowed),
-            _best(
-                shelf.of(self.trend).add(memory.text_similarity, alpha=TEXT_WEIGHT), width, allowed
-            ),
+            _best(shelf.of(self.trend).add(by_text, alpha=TEXT_WEIGHT), width, allowed),
             # The item head decides among items that share an ID.
             _best(item_head, width, decoded),
             *(
@@ -150,7 +159,7 @@ class Scorer:
         signals = {
             "item_head": item_head.gather(1, column) - self.offset[item],
             "code_head": network.code_head.log_probability(state, codes[item]) - sharing.log(),
-            "like_history": memory.text_similarity.gather(1, column) * 10,
+            "like_history": by_text.gather(1, column) * 10,
             "like_newest": similarity[..., -1] * 10,
             "like_closest": (similarity * closeness).amax(2).clamp(min=0) * 10,
             "near_copy": (similarity.relu().square_().square_() * closeness).amax(2) * 10,

@@ -63,14 +63,15 @@ class Trie:
         self, next_code: NextCode, n_queries: int, beam: int, allowed: Tensor | None = None
     ) -> Tensor:
         """The log probability of each item's ID where the search found it, and else -inf."""
-        by_item = self.by_leaf(*self.search(next_code, n_queries, beam, allowed))
-        by_item = by_item.index_select(1, self.item_leaf)
+        leaves, scores = self.search(next_code, n_queries, beam, allowed)
+        nowhere = torch.full((n_queries, self.n_leaves), -torch.inf, dtype=scores.dtype)
+        by_item = nowhere.scatter_reduce_(1, leaves, scores, "amax").index_select(1, self.item_leaf)
         return by_item if allowed is None else by_item.masked_fill_(~allowed, -torch.inf)
 
-    def by_leaf(self, leaves: Tensor, scores: Tensor) -> Tensor:
-        """What a search found, as [queries, leaves]."""
-        nowhere = torch.full((len(leaves), self.n_leaves), -torch.inf, dtype=scores.dtype)
-        return nowhere.scatter_reduce_(1, leaves, scores, "amax")
+    def found(self, leaves: Tensor, scores: Tensor) -> Tensor:
+        """Whether a search reached each leaf: [queries, leaves]."""
+        marks = torch.zeros(len(leaves), self.n_leaves + 1, dtype=torch.bool)
+        return marks.scatter_(1, leaves.where(scores > -torch.inf, self.n_leaves), True)[:, :-1]
 
     @cached_property
     def leaves(self) -> Groups:
