@@ -27,9 +27,8 @@ def write_new_items(workspace: Workspace) -> None:
     """A hundred of the catalogue's, under new ids."""
     data = workspace.params().data
     items = pl.read_parquet(workspace.root / data.items).head(100)
-    items.with_columns(pl.format("new {}", data.item_col).alias(data.item_col)).write_parquet(
-        "new.parquet"
-    )
+    column = data.catalog_id_col
+    items.with_columns(pl.format("new {}", column).alias(column)).write_parquet("new.parquet")
 
 
 def features() -> list[Feature]:

@@ -169,11 +169,10 @@ def evaluate_generator(stage: Stage) -> Facts:
 
     source, data = stage.made_by("generator"), stage.dataset("all")
     with stage.on_device():
-        scored = evaluate_generator(Generator.load(source), data, stage.plan.evaluation)
-    # On the CPU, as it is served.
-    return _keep(stage, *scored) | {
-        "latency_ms": generator_latency_ms(Generator.load(source), data)
-    }
+        model = Generator.load(source)
+        scored = evaluate_generator(model, data, stage.plan.evaluation)
+    served = model if model.network.vectors.is_cpu else Generator.load(source)
+    return _keep(stage, *scored) | {"latency_ms": generator_latency_ms(served, data)}
 
 
 def evaluate_ranker(stage: Stage) -> Facts:

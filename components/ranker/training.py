@@ -27,6 +27,8 @@ from .settings import RankerSettings
 
 _VALIDATION_ROWS = 50_000
 _CALIBRATION_PRIOR = 20.0
+# Negatives are drawn afresh each epoch and cannot be learned by heart, so rare items may go faster.
+_WORTH_WITHOUT_LABELS = 30
 
 
 class ClickObjective:
@@ -122,6 +124,8 @@ def refresh_ranker(
 
 def _paced(ranker: Ranker, data: Dataset) -> AbstractContextManager[None]:
     events = np.bincount(data.events.item + 1, minlength=len(ranker.facts.fields))
+    if not ranker.schema.labelled:
+        events *= _WORTH_WITHOUT_LABELS
     return ranker.network.embedding.paced(ranker.facts.fields, torch.as_tensor(events))
 
 

@@ -43,6 +43,10 @@ def test_format_2_opens_whole(tmp_path):
     assert not chronorec.restore(root, "ranker", 1, tmp_path / "restored").same_data
 
 
+def test_format_3_answers_as_it_did(tmp_path):
+    assert_answers_as_released(unpack(3, tmp_path), 1)
+
+
 def test_format_1_answers_as_it_did_and_takes_new_items(released, monkeypatch):
     assert_answers_as_released(released, 1)
     assert [decision.outcome for decision in chronorec.history(released)] == ["promoted"] * 2
