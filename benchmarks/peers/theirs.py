@@ -128,7 +128,7 @@ def generator_training(folder: str) -> dict:
         )
         looks.append((len(top.merge(targets)) / len(targets), -spent))
     hit_rate, seconds = max(looks)
-    return {"rate": -1 / seconds, "hit rate": hit_rate, "curve": [look[0] for look in looks]}
+    return {"rate": -1 / seconds, "hit rate": hit_rate}
 
 
 if __name__ == "__main__":
