@@ -9,10 +9,14 @@ import os
 import subprocess
 import sys
 import venv
+from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).parent
+_VARIANTS = ("paper", "default")
 _VARIABLES = {
     **dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS"), "1"),
     # Our stages run with these, so the peers get them too.
@@ -36,6 +40,12 @@ def ask(python: Path | str, script: str, *arguments: object) -> dict:
     if done.returncode:
         sys.exit(done.stderr)
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def in_turns(*sides: Callable[[], dict]) -> list[dict]:
+    """Each side's middle result of three, so that a change in the host's load misleads less."""
+    rounds = [[side() for side in sides] for _ in range(3)]
+    return [sorted(own, key=itemgetter("rate"))[1] for own in zip(*rounds, strict=True)]
 
 
 def print_row(work: str, form: str, ours: dict, theirs: dict) -> None:
@@ -73,11 +83,13 @@ def main() -> None:
         ("ranker_training", "Ranker training", "{rate:,.0f} samples/s"),
         ("ranking", "Ranking 500 candidates", "{ms:,.1f} ms"),
     ):
-        bst = theirs(work)
-        for variant in ("paper", "default"):
-            print_row(f"{name}, {variant}", form, ours(work, variant), bst)
+        *variants, bst = in_turns(
+            *(partial(ours, work, v) for v in _VARIANTS), partial(theirs, work)
+        )
+        for variant, figures in zip(_VARIANTS, variants, strict=True):
+            print_row(f"{name}, {variant}", form, figures, bst)
     for requests, name in (("many", "in batches"), ("one", "one at a time")):
-        sides = ours("decoding", requests), theirs("decoding", requests)
+        sides = in_turns(*(partial(side, "decoding", requests) for side in (ours, theirs)))
         print_row(f"Decoding, {name}", "{rate:,.0f} requests/s", *sides)
     for dataset in options.datasets:
         with TemporaryDirectory() as folder:

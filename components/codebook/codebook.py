@@ -81,15 +81,16 @@ class Codebook:
     def quantize(self, vectors: Tensor, moments: Ints) -> Quantized:
         return quantize(self.encoder(self.inputs(vectors, moments)), self.centres)
 
-    @torch.autocast("cpu", enabled=False)  # whatever the precision of the first to ask
     def codes(self, vectors: Tensor, moment: int = 0) -> Tensor:
         """Of every item at one moment: [items, levels]."""
         parts = vectors.split(_ITEMS_AT_ONCE)
-        return torch.cat([self.quantize(part, np.full(len(part), moment)).codes for part in parts])
+        with torch.autocast("cpu", enabled=False):  # whatever the precision of the first to ask
+            found = [self.quantize(part, np.full(len(part), moment)).codes for part in parts]
+        return torch.cat(found)
 
-    @torch.autocast("cpu", enabled=False)  # whatever the precision of the first to ask
     def time_code(self, moment: int) -> int:
-        return int(nearest(self.time_vectors(np.array([moment]))[0], self.time_centres))
+        with torch.autocast("cpu", enabled=False):
+            return int(nearest(self.time_vectors(np.array([moment]))[0], self.time_centres))
 
     def save(self, folder: Path) -> None:
         (folder / _SETTINGS).write_text(self.settings.model_dump_json(indent=2), encoding="utf-8")

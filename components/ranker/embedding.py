@@ -11,6 +11,7 @@ from ..training.layers import item_embedding, rows_of
 from ..training.precision import Linear
 from .batch import Batch
 from .facts import ItemFacts
+from .history import History
 from .schema import Schema
 from .settings import RankerSettings
 
@@ -47,7 +48,7 @@ class ItemEmbedding(nn.Module):
         self.field.weight.data *= self._pace[:, None]
         self._pace = None
 
-    def forward(self, batch: Batch, facts: ItemFacts) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Batch, facts: ItemFacts) -> tuple[History, Tensor]:
         """The events and the candidates.
 
         The sums are worked out once for each item and label, so the large tensor is a lookup.
@@ -68,7 +69,7 @@ class ItemEmbedding(nn.Module):
         pairs, place = _renumber(history * n_labels + batch.label, len(table) * n_labels)
         labels = F.one_hot(pairs % n_labels, n_labels).to(table.dtype)
         labelled = rows_of(table, pairs // n_labels).addmm_(labels, self.label.weight)
-        return rows_of(labelled, place), rows_of(table, candidates)
+        return History(labelled, place), rows_of(table, candidates)
 
 
 def _renumber(items: Tensor, n_items: int) -> tuple[Tensor, Tensor]:

@@ -26,7 +26,7 @@ class Reading(NamedTuple):
 def read(ranker: Ranker, queries: Queries, candidate: Ints, context: Ints) -> Reading:
     """For `readable` queries, with one candidate each, whose bursts enter the inputs."""
     batch, backbone = ranker.batch(queries, candidate[:, None], context), ranker.network.backbone
-    events, _ = ranker.network.embedding(batch, ranker.facts)
+    events = ranker.network.embedding(batch, ranker.facts)[0].vectors
     mixture = None
     if isinstance(backbone.encoding, Dte) and (macro := backbone.encoding.macro):
         mixture = torch.zeros(len(queries), len(PRIMITIVES))

@@ -6,6 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..training.layers import rows_of
+
+_EVENTS_IN_CACHE = 4800
 _Factors = tuple[Tensor, Tensor]
 """[batch, n, length] and [batch, n, width]"""
 
@@ -14,11 +17,14 @@ class History:
     """Each reading's gradient would be as large as all the events, and adding them up was half of
     a training step. So the readings keep their gradients' factors, which are multiplied once."""
 
-    def __init__(self, vectors: Tensor) -> None:
-        self.vectors = vectors
+    def __init__(self, table: Tensor, place: Tensor | None = None) -> None:
+        """The events are `table[place]` or, with no `place`, the table itself."""
+        self.vectors = table if place is None else rows_of(table, place)
         """[batch, length, width]"""
-        self._detached, self._factors = vectors.detach(), dict[object, _Factors]()
-        self._link = _Sum.apply(vectors, self._factors) if vectors.requires_grad else None  # type: ignore[no-untyped-call]
+        self._detached, self._factors = self.vectors.detach(), dict[object, _Factors]()
+        self._link = None
+        if self.vectors.requires_grad:
+            self._link = _Sum.apply(table, place, self._factors)  # type: ignore[no-untyped-call]
 
     def pooled(self, weights: Tensor) -> Tensor:
         """[batch, n, width], from [batch, n, length]."""
@@ -60,15 +66,25 @@ class _Noted(torch.autograd.Function):
 
 class _Sum(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, vectors: Tensor, factors: dict[object, _Factors]) -> Tensor:
-        context.factors = factors
-        return vectors.new_zeros(())
+    def forward(
+        context: Any, table: Tensor, place: Tensor | None, factors: dict[object, _Factors]
+    ) -> Tensor:
+        context.shape, context.place, context.factors = table.shape, place, factors
+        return table.new_zeros(())
 
     @staticmethod
-    def backward(context: Any, *link: Tensor) -> tuple[Tensor, None]:
-        by_place, by_dimension = (
+    def backward(context: Any, *link: Tensor) -> tuple[Tensor, None, None]:
+        by_event, by_dimension = (
             torch.cat([factor.to(link[0].dtype) for factor in side], dim=1)
             for side in zip(*context.factors.values(), strict=True)
         )
         context.factors.clear()
-        return by_place.mT @ by_dimension, None
+        if (place := context.place) is None:
+            return by_event.mT @ by_dimension, None, None
+        total = by_dimension.new_zeros(context.shape)
+        size = max(1, _EVENTS_IN_CACHE // place.shape[1]) if place.is_cpu else len(place)
+        for first in range(0, len(place), size):
+            some = slice(first, first + size)
+            gradient = by_event[some].mT @ by_dimension[some]
+            total.index_add_(0, place[some].flatten(), gradient.flatten(0, 1))
+        return total, None, None

@@ -13,7 +13,6 @@ from .backbone import Backbone, Start
 from .batch import NO_EVENT, Batch
 from .embedding import ItemEmbedding
 from .facts import ItemFacts
-from .history import History
 from .schema import Schema
 from .settings import RankerSettings
 from .surprise import Surprises
@@ -91,8 +90,7 @@ class RankerNetwork(nn.Module):
     def forward(self, batch: Batch, facts: ItemFacts) -> Tensor:
         """Logits before calibration, as [batch, candidates]."""
         uses = self.settings.features
-        events, candidates = self.embedding(batch, facts)
-        history = History(events)
+        history, candidates = self.embedding(batch, facts)
         state = self.backbone(history, batch.timeline).expand_as(candidates)
         inputs = [state, candidates, state * candidates]
         if self.situation:
@@ -101,7 +99,7 @@ class RankerNetwork(nn.Module):
         if self.training:
             inputs = [dropout(part, self.settings.dropout) for part in inputs]
         if "overlap" in uses or self.surprises:
-            like = _shared_fields(batch, facts).to(events.dtype)
+            like = _shared_fields(batch, facts).to(history.vectors.dtype)
         if "overlap" in uses:
             inputs.append(_overlap(batch, like))
         if "clock" in uses:

@@ -61,3 +61,15 @@ def test_a_padded_shared_last_row_equals_full_attention_with_gradients(
     free, probe = [events, *backbone.parameters()], torch.randn(fast.shape)
     gradients = [torch.autograd.grad((output * probe).sum(), free) for output in (fast, slow)]
     torch.testing.assert_close(*gradients, atol=1e-9, rtol=0)
+
+
+@pytest.mark.parametrize("length", [1, 7, 2000])
+def test_a_historys_readings_give_its_table_the_plain_gradient(length):
+    torch.manual_seed(0)
+    table, place = torch.randn(11, 4, requires_grad=True), torch.randint(11, (5, length))
+    queries = torch.randn(5, 3, 4, requires_grad=True)
+    history, events = History(table, place), table[place]
+    fast = history.pooled(history.dotted(queries).sin()) * history.newest() + history.vectors.sum()
+    slow = (queries @ events.mT).sin() @ events * events[:, -1:] + events.sum()
+    gradients = [torch.autograd.grad(one.square().sum(), [table, queries]) for one in (fast, slow)]
+    torch.testing.assert_close(*gradients)
