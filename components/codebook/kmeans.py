@@ -26,11 +26,11 @@ class Quantized(NamedTuple):
 def nearest(points: Tensor, centres: Tensor) -> Tensor:
     """The index of the closest of `centres` [size, width] to each of `points` [n, width]."""
     offsets = centres.square().sum(1) / 2
-    found = [
-        (chunk @ centres.T).sub_(offsets).numpy(force=True).argmax(1)  # torch's is 5 times slower
-        for chunk in points.split(max(1, _DISTANCES_AT_ONCE // len(centres)))
-    ]
-    return torch.from_numpy(np.concatenate(found)).to(points.device)
+    found, size = np.empty(len(points), np.int64), max(1, _DISTANCES_AT_ONCE // len(centres))
+    for first in range(0, len(points), size):
+        closeness = (points[first : first + size] @ centres.T).sub_(offsets).numpy(force=True)
+        closeness.argmax(1, out=found[first : first + size])  # torch's is five times slower
+    return torch.from_numpy(found).to(points.device)
 
 
 def quantize(points: Tensor, centres: Tensor) -> Quantized:

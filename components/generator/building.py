@@ -4,7 +4,7 @@ import copy
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
 from ..codebook.codebook import Codebook
 from ..codebook.content import Content
@@ -45,12 +45,14 @@ def save_network(network: Network, folder: Path) -> None:
 
 def load_network(folder: Path) -> Network:
     settings = GeneratorSettings.model_validate_json((folder / _SETTINGS).read_bytes())
-    weights = load_file(folder / _WEIGHTS)
-    content = Content(*(weights[name].numpy() for name in Content._fields))
+    weights = load_tensors(folder / _WEIGHTS)
+    content = Content(*(weights[name].numpy(force=True) for name in Content._fields))
     codebook = Codebook.load(folder, text_width=content.vectors.shape[1])
     with torch.random.fork_rng(devices=[]):
         network = build_network(settings, codebook, content, saved_in=folder)
-    network.load_state_dict(weights)
+    # Taken as they are mapped, and not copied, unless a language model has tied some together.
+    is_compact = isinstance(network, CompactNetwork)
+    network.load_state_dict(weights, assign=is_compact)
     if (folder / _IDS).exists():  # working them out takes seconds for a million items
         network.index_items(load_tensors(folder / _IDS)["codes"].long())
     return network.eval()

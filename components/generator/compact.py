@@ -19,7 +19,7 @@ from .settings import GeneratorSettings
 from .tokens import Tokens
 from .trie import NextCode
 
-_ITEMS_AT_ONCE = 1 << 16
+_ITEMS_AT_ONCE = 1 << 13
 
 
 class CompactNetwork(Network):
@@ -81,7 +81,10 @@ class CompactNetwork(Network):
     @torch.no_grad()
     def all_items(self, first: int = 0) -> Tensor:
         index = torch.arange(first, len(self.vectors))
-        return torch.cat([self.items(part) for part in index.split(_ITEMS_AT_ONCE)])
+        found = torch.empty(len(index), self.settings.width)
+        for part in index.split(_ITEMS_AT_ONCE):
+            found.index_copy_(0, part - first, self.items(part))
+        return found
 
     def newest_state(self, tokens: Tokens, items: Tensor | None = None) -> Tensor:
         return self.states(tokens, items, newest_only=True)[:, -1]

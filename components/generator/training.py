@@ -87,14 +87,17 @@ def _mean_log_rank(generator: Generator, targets: Targets) -> float:
     queries = targets.queries.positives(generator.n_items)
     usable = np.flatnonzero(targets.item < generator.n_items)
     queries, items = queries[usable], torch.as_tensor(targets.item[usable])
-    ranks = [torch.ones(0)]
+    # Filled in place: small results among the large scores would keep the heap from reusing them.
+    ranks = np.zeros(len(queries), dtype=np.int64)
     for rows in progress(generator.batches(queries), "validating"):
         if settings.output == "codes":
             scores, worst = scorer.by_codes(queries[rows], settings.beam, None), 2 * settings.beam
         else:
             scores, worst = scorer.by_items(queries[rows])[0], generator.n_items
-        ranks.append((scores >= scores.gather(1, items[rows, None])).sum(1).clamp(max=worst))
-    return float(torch.cat(ranks).log().mean().nan_to_num())
+        ahead = (scores >= scores.gather(1, items[rows, None])).numpy(force=True)
+        ranks[rows] = np.minimum(worst, [np.count_nonzero(row) for row in ahead])
+    counted = ranks[queries.lengths > 0]
+    return float(np.log(counted.clip(min=1)).mean()) if len(counted) else 0.0
 
 
 def _fit_blend(generator: Generator, targets: Targets) -> None:
