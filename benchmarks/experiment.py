@@ -76,7 +76,7 @@ def _result(job: Job) -> dict:
     file = folder / "result.json"
     if not file.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        started, stage = time.perf_counter(), Stage(workspace, plan, "", folder)
+        started, stage = time.perf_counter(), Stage(workspace, plan, "", "", folder)
         found = (rankers if is_ranker else generators).train_and_test(stage, job.settings, job.seed)
         write_text(file, json.dumps(found | {"seconds": time.perf_counter() - started}))
     return json.loads(file.read_text()) | {"folder": folder}
