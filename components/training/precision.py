@@ -24,8 +24,12 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def _uses_bfloat16(device: torch.device) -> bool:
+    return _allowed.get() and has_bfloat16(device)
+
+
 def autocast(device: torch.device) -> AbstractContextManager[object]:
-    if _allowed.get() and has_bfloat16(device):
+    if _uses_bfloat16(device):
         return torch.autocast(device.type, torch.bfloat16)
     return nullcontext()
 
@@ -33,7 +37,7 @@ def autocast(device: torch.device) -> AbstractContextManager[object]:
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     """For a training step. On a CPU only `product` gains, and autocast would slow the rest."""
     if device.type == "cpu":
-        return _setting(_short_products, _allowed.get() and has_bfloat16(device))
+        return _setting(_short_products, _uses_bfloat16(device))
     return autocast(device)
 
 

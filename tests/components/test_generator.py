@@ -80,18 +80,19 @@ def test_a_refresh_learns_the_newest_events_and_leaves_the_original(generator, d
     torch.testing.assert_close(generator.network.state_dict(), before, atol=0, rtol=0)
 
 
-def test_the_blend_learns_a_signal_and_never_rewards_being_unknown():
+@pytest.mark.parametrize("name", ["trend", "code_head"])
+def test_the_blend_learns_a_signal_and_never_rewards_being_unknown(name):
     random = torch.Generator().manual_seed(0)
     signals = torch.randn(2000, 10, len(SIGNALS), generator=random)
-    seen, trend, code = map(list(SIGNALS).index, ("seen", "trend", "code_head"))
-    target = (signals[..., seen] - signals[..., trend] - signals[..., code]).argmax(1)
+    seen, known = list(SIGNALS).index("seen"), list(SIGNALS).index(name)
+    target = (signals[..., seen] - signals[..., known]).argmax(1)
     situation, blend = torch.rand(2000, 3, generator=random), Blend()
     valid = torch.ones(2000, 10, dtype=torch.bool)
     blend.fit(signals, valid, situation, target, torch.ones(2000))
     signals.requires_grad_()
     (slopes,) = torch.autograd.grad(blend(signals, valid, situation)[:, 0].sum(), signals)
-    assert slopes[:, 0, seen].mean() > 0.5
-    assert slopes[:, 0, [trend, code]].min() >= 0
+    assert slopes[:, 0, seen].mean() > 0.7
+    assert slopes[:, 0, known].min() >= 0
 
 
 def test_co_occurrence_matches_a_loop_over_pairs(train):
