@@ -10,7 +10,7 @@ from ..registry.records import Decision, Version
 @dataclass
 class RunOutcome:
     ran: list[str] = field(default_factory=list)
-    """The stages that did work, in order."""
+    """The stages that did work, each after those that it needs."""
     registered: list[Version] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)

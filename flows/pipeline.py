@@ -1,7 +1,7 @@
 """A workspace's DVC graph, whose stages can run side by side."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
@@ -30,6 +30,11 @@ class Pipeline:
             for target in targets
             for stage in networkx.dfs_postorder_nodes(self._graph, target)
         }
+
+    def in_order(self, stages: Collection[str]) -> list[str]:
+        """Each after those that it needs, and otherwise by name."""
+        every = networkx.lexicographical_topological_sort(self._graph.reverse())
+        return [stage for stage in every if stage in stages]
 
     def named(self, prefix: str) -> list[str]:
         return [stage for stage in self._graph if stage.startswith(prefix)]

@@ -61,8 +61,8 @@ def promote_variant(
     return run.outcome
 
 
-def _refresh_stage(trial: Trial) -> str:
-    return f"refresh_{trial.model}@{trial.variant}"
+def _refresh_stage(model: Kind, variant: str) -> str:
+    return f"refresh_{model}@{variant}"
 
 
 @contextmanager
@@ -72,6 +72,7 @@ def _start(workspace: Workspace) -> Iterator["_Run"]:
         run = _Run(workspace, params, Scheduler(pipeline, workers))
         run.scheduler.bring_up_to_date("ingest")
         yield run
+    run.outcome.ran = pipeline.in_order(run.scheduler.ran)
     wait_until_recorded(_finish(run, return_state=True))
 
 
@@ -81,7 +82,7 @@ class _Run:
         self.params = params
         self.store = MlflowStore(workspace.root)
         self.started = datetime.now(UTC)
-        self.outcome = RunOutcome(ran=scheduler.ran)
+        self.outcome = RunOutcome()
         self.trials: dict[Kind, list[Trial]] = {}
         self.run_ids: dict[str, str] = {}
 
@@ -93,9 +94,9 @@ class _Run:
     def evaluate_and_refresh(self, model: Kind) -> Job:
         own = self.params.variant_names(model)
         # A lone variant is the best whatever its evaluation says, so its refresh need not wait.
-        yield from self.evaluate(model, *([f"refresh_{model}@{own[0]}"] if len(own) == 1 else []))
+        yield from self.evaluate(model, *([_refresh_stage(model, own[0])] if len(own) == 1 else []))
         if best := self.best(model):
-            yield [_refresh_stage(best)]
+            yield [_refresh_stage(model, best.variant)]
 
     def best(self, model: Kind) -> Trial | None:
         own = self.params.variant_names(model)
@@ -129,7 +130,7 @@ class _Run:
         return _gate(self, version, by_hand=False).outcome != "refused"
 
     def refresh_and_register(self, trial: Trial) -> Version:
-        stage = _refresh_stage(trial)
+        stage = _refresh_stage(trial.model, trial.variant)
         self.scheduler.bring_up_to_date(stage)
         fingerprint = fingerprint_of(trial, self.workspace.output(stage))
         known = self.ledger.find_version(trial.model, fingerprint=fingerprint)
@@ -171,7 +172,7 @@ def _track(run: _Run, model: Kind, variant: str, plan: Plan) -> Trial:
 @task(name="register", task_run_name="register {trial.model}", cache_policy=NO_CACHE)
 def _register(run: _Run, trial: Trial) -> Version:
     workspace, run_id = run.workspace, run.run_ids[trial.fingerprint]
-    stage = _refresh_stage(trial)
+    stage = _refresh_stage(trial.model, trial.variant)
     track_stages(run.store, run_id, {stage.partition("@")[0]: workspace.report(stage)})
     bundle, lock = workspace.output(stage), workspace.root / "dvc.lock"
     version = register(run.store, run.ledger, trial, run_id, bundle, lock)

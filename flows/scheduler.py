@@ -25,7 +25,7 @@ Job = Iterator[Collection[str]]
 class Scheduler:
     def __init__(self, pipeline: Pipeline, workers: int) -> None:
         self.pipeline, self.workers = pipeline, workers
-        self.ran: list[str] = []
+        self.ran: set[str] = set()
         self._current: set[str] = set()
 
     def bring_up_to_date(self, *targets: str) -> None:
@@ -62,7 +62,7 @@ def _reproduce(scheduler: Scheduler, stage: str) -> None:
     if stage == "plan":
         return
     if ran:
-        scheduler.ran.append(stage)
+        scheduler.ran.add(stage)
     step = (stage, time.perf_counter() - started, workspace.report(stage) if ran else None)
     log.info("%s is up to date", stage, extra={"step": step})
 
