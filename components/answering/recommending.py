@@ -9,9 +9,10 @@ from ..generator.model import Generator
 from .filters import Filters
 from .live import Live
 from .predictor import Predictor, scored
-from .request import DEFAULT_K, Answer, Request, RequestLike
+from .request import DEFAULT_K, Answer, Request, RequestLike, ScoredItem
 
 SHORTLIST = 50
+_RANKERS_SAY, _SUREST = 0.2, 0.999
 Reranker = Callable[[], Predictor | None]
 """Gives the ranker, if there is one. It is asked only for requests with `rerank`."""
 
@@ -55,8 +56,12 @@ class GeneratorPredictor(Predictor):
                 answers[-1]["fallback"] = "trending"
         if requests[0].rerank and (ranker := self.reranker()):
             orders = ranker.answer(map(_for_the_ranker, requests, answers))
-            for answer, order in zip(answers, orders, strict=True):
-                answer |= {"items": order["items"], "ranker_version": ranker.version}
+            for request, answer, order in zip(requests, answers, orders, strict=True):
+                ranked = order["items"]
+                if not ranker.lookup.labelled:
+                    ranked = _adjusted(answer["items"], ranked)
+                answer["items"] = ranked[: request.k or DEFAULT_K]
+                answer["ranker_version"] = ranker.version
         return answers
 
 
@@ -68,5 +73,20 @@ def _wanted(request: Request) -> int:
 def _for_the_ranker(request: Request, shortlist: Answer) -> Request:
     """The generator has applied the filters, by attributes that the ranker may not have."""
     candidates = [item["item_id"] for item in shortlist["items"]]
-    done = dict.fromkeys(("where", "exclude", "exclude_seen", "rerank"))
-    return request.model_copy(update=done | {"candidates": candidates, "k": request.k or DEFAULT_K})
+    done = dict.fromkeys(("where", "exclude", "exclude_seen", "rerank", "k"))
+    return request.model_copy(update=done | {"candidates": candidates})
+
+
+def _adjusted(shortlist: list[ScoredItem], ranked: list[ScoredItem]) -> list[ScoredItem]:
+    """The generator's shares, weighted by the odds of a ranker that had no labels.
+
+    Such a ranker has only told events from random items, and alone orders a shortlist badly.
+    """
+    shares = {item["item_id"]: item["score"] for item in shortlist}
+    weights = {}
+    for item in ranked:
+        chance = min(item["score"], _SUREST)
+        weights[item["item_id"]] = shares[item["item_id"]] * (chance / (1 - chance)) ** _RANKERS_SAY
+    total = sum(weights.values()) or 1
+    found = (scored(item_id, weight / total) for item_id, weight in weights.items())
+    return sorted(found, key=lambda item: -item["score"])

@@ -1,13 +1,17 @@
 import io
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
+from chronorec.components.answering.bundle import write_bundle
 from chronorec.components.answering.loading import load_predictor
+from chronorec.components.ranker.settings import RankerSettings
+from chronorec.components.ranker.training import train_ranker
 from chronorec.flows.batch import write_answers
-from support import assert_same_answers
+from support import TINY_RANKER, assert_same_answers
 
 from chronorec import ChronoRecError
 
@@ -88,6 +92,34 @@ def test_rerank_orders_the_generators_shortlist_by_the_ranker(bundles, predictor
     assert reranked[2]["items"] == []
     with pytest.raises(ChronoRecError, match="Request 1: rerank needs"):
         predictors["generator"].answer([{"rerank": True}])
+
+
+def test_a_ranker_without_labels_only_adjusts_the_generators_shares(bundles, dataset, tmp_path):
+    clicks = replace(
+        dataset,
+        table=dataset.table.filter(pl.col("label") == 1),
+        info=dataset.info.model_copy(update={"labelled": False}),
+    )
+    train_ranker(clicks, RankerSettings(**TINY_RANKER), seed=0)[0].save(tmp_path)
+    write_bundle(tmp_path, "ranker", clicks)
+    ranker = load_predictor(tmp_path)
+    both = load_predictor(bundles["generator"], reranker=lambda: ranker)
+    request = {"user_id": "u1", "time": 1770033600}
+    shortlist, reranked, nothing = both.answer(
+        request | more
+        for more in ({"k": 50}, {"rerank": True}, {"rerank": True, "where": {"shop": "none"}})
+    )
+    (ranked,) = ranker.answer([request | {"candidates": ids(shortlist)}])
+    shares, chances = (
+        np.array([item["score"] for item in sorted(one["items"], key=lambda i: i["item_id"])])
+        for one in (shortlist, ranked)
+    )
+    expected = shares * (chances / (1 - chances)) ** 0.2
+    best = np.argsort(-expected)[:10]
+    assert ids(reranked) == np.sort(ids(shortlist))[best].tolist() != ids(ranked)[:10]
+    scores = [item["score"] for item in reranked["items"]]
+    np.testing.assert_allclose(scores, expected[best] / expected.sum(), atol=1e-5)
+    assert nothing["items"] == []
 
 
 def test_an_explanation_holds_what_the_ranker_read(predictors, history):
