@@ -144,6 +144,13 @@ def test_rerank_and_explain_use_the_champion_ranker(first_run, monkeypatch):
     )
 
 
+def test_whoever_may_read_a_versions_manifest_may_read_its_weights(first_run):
+    for manifest in (manifests := list(first_run.root.glob("mlartifacts/**/bundle.json"))):
+        modes = {file.stat().st_mode for file in manifest.parent.glob("*.safetensors")}
+        assert modes == {manifest.stat().st_mode}
+    assert len(manifests) == 2
+
+
 def test_a_bad_line_leaves_the_old_answers(first_run, tmp_path):
     requests, answers = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
     requests.write_text('{"user_id": "u1"}\n{"user_id": \n')
