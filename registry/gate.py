@@ -19,9 +19,14 @@ _LOSSLESS = 0.05
 
 
 def judge(
-    version: Version, champion: Version | None, ledger: Ledger, settings: GateSettings, root: Path
+    version: Version,
+    answers: Check,
+    champion: Version | None,
+    ledger: Ledger,
+    settings: GateSettings,
+    root: Path,
 ) -> list[Check]:
-    answers = loads_and_answers(version, ledger, root)
+    """`answers` is what `loads_and_answers` said of the version."""
     checks = [answers]
     # Format 1 did not measure the refresh.
     if answers.passed and (gain := read_manifest(root / version.location).refresh_gain):

@@ -25,7 +25,8 @@ def consider(
 ) -> Decision:
     """`force` overrides every check but one: a version that cannot answer is never served."""
     champion = ledger.champion(version.model)
-    evidence = judge(version, champion, ledger, settings, root)
+    answers = loads_and_answers(version, ledger, root)
+    evidence = judge(version, answers, champion, ledger, settings, root)
     failed = [check for check in evidence if not check.passed]
     outcome: Outcome
     if not failed:

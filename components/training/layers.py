@@ -1,5 +1,6 @@
 """Layers that both networks use."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -8,7 +9,8 @@ from ..data.size import is_large
 
 def zero_embedding(rows: int, width: int) -> nn.Embedding:
     """A row that training never reaches stays zero, and so adds nothing to a sum."""
-    return nn.Embedding(rows, width, _weight=torch.zeros(rows, width))
+    # NumPy's zeros cost nothing until they are written, and stored weights may replace them first.
+    return nn.Embedding(rows, width, _weight=torch.as_tensor(np.zeros((rows, width), np.float32)))
 
 
 def item_embedding(rows: int, width: int) -> nn.Embedding:
