@@ -35,6 +35,7 @@ def serve(workspace: PathName = ".", port: int = 8000, host: str = "127.0.0.1") 
             access_log=False,
             limit_concurrency=_MAX_CONNECTIONS,
             timeout_graceful_shutdown=10,
+            http="h11",  # httptools, which is taken if it is installed, bounds no header's size
             ws="none",
         )
         log.info("Listening on %s, with docs at /docs.", url)
