@@ -1,6 +1,6 @@
 """Cheap recommenders that any model has to be seen beside."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -45,14 +45,13 @@ _OF_EVERY_ITEM = {_nearest_text_with_trend}
 
 
 def baseline_lists(
-    queries: Queries, generator: Generator, k: int, *hide_seen: dict[str, bool]
-) -> list[dict[str, Ints]]:
-    """The top k of each baseline over the whole catalogue, as [queries, k].
+    queries: Queries, generator: Generator, k: int, wanted: Iterable[tuple[str, bool]]
+) -> dict[tuple[str, bool], Ints]:
+    """The top k over the whole catalogue, as [queries, k].
 
-    There is one result for each choice of the baselines that hide what a user has seen.
+    Each of `wanted` names a baseline, and says whether it hides what a user has seen.
     """
     queries, k = queries.positives(generator.n_items), min(k, generator.n_items)
-    wanted = {pair for choice in hide_seen for pair in choice.items()}
     lists = {pair: np.empty((len(queries), k), dtype=np.int64) for pair in wanted}
     # A baseline of counts finds its top k among these and the history, whatever it has to hide.
     counts, enough = generator.counts, min(k + REMEMBERED, generator.n_items)
@@ -69,7 +68,7 @@ def baseline_lists(
                 penalty = torch.where(memory.real > 0, -torch.inf, 0)
                 scores.scatter_add_(1, shelf.columns(memory.item), penalty)
                 lists[name, True][rows] = shelf.items_in(top_k(scores, k)).cpu()
-    return [{name: lists[name, hide] for name, hide in choice.items()} for choice in hide_seen]
+    return lists
 
 
 def click_baselines(known: Dataset, candidates: Ints) -> dict[str, Floats]:

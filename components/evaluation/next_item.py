@@ -1,5 +1,7 @@
 """Evaluating a generator beside the baselines."""
 
+from itertools import product
+
 import numpy as np
 
 from ..arrays import Bools, Floats
@@ -33,7 +35,8 @@ def evaluate_generator(
     generator = with_counts_of(generator, known)
     targets = Targets.since(data, data.info.test_start, settings.max_targets)
     lists = {MODEL: generator.recommend(targets.queries, 10)[0]}
-    lists |= baseline_lists(targets.queries, generator, 10, hide_seen)[0]
+    for (name, _), top in baseline_lists(targets.queries, generator, 10, hide_seen.items()).items():
+        lists[name] = top
     user = np.unique(data.user[targets.rows], return_inverse=True)[1]
     slices = _slices(targets, data, known)
     table = {}
@@ -64,14 +67,14 @@ def evaluate_generator(
 def _choose_hiding(generator: Generator, known: Dataset) -> dict[str, bool]:
     """Whether each baseline does better on validation without the items that a user has seen."""
     targets = Targets.since(known, known.info.validation_start, _CHOICE_TARGETS)
-
-    choices = (dict.fromkeys(NEXT_ITEM_BASELINES, hide) for hide in (True, False))
-    hiding, showing = (
-        {name: ndcg(ranks_of(targets.item, top), 10).sum() for name, top in lists.items()}
-        for lists in baseline_lists(targets.queries, generator, 10, *choices)
-    )
+    both_ways = product(NEXT_ITEM_BASELINES, (True, False))
+    gains = {
+        way: ndcg(ranks_of(targets.item, top), 10).sum()
+        for way, top in baseline_lists(targets.queries, generator, 10, both_ways).items()
+    }
+    hides = {name: gains[name, True] > gains[name, False] for name in NEXT_ITEM_BASELINES}
     # Without the user's own items, favourites would be the trend under another name.
-    return {name: hiding[name] > showing[name] for name in hiding} | {"favourites": False}
+    return hides | {"favourites": False}
 
 
 def _slices(targets: Targets, data: Dataset, known: Dataset) -> dict[str, Bools]:

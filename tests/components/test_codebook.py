@@ -16,6 +16,7 @@ from chronorec.components.codebook.time_codes import FIRST_EVENT, ZERO_GAP, Time
 from chronorec.components.codebook.training import fit_codebook
 from chronorec.components.codebook.words import Lexicon
 from chronorec.components.data.times import DAY, HOUR, SECOND
+from chronorec.components.training.precision import allowing_bfloat16
 
 from chronorec import ChronoRecError
 
@@ -108,6 +109,13 @@ def test_terms_are_shared_words_and_pairs():
     np.testing.assert_allclose((weights**2).sum(axis=1), [1, 1, 1, 0, 0], atol=1e-6)
 
 
+@pytest.fixture(scope="module")
+def exact_vectors(train, tmp_path_factory):
+    """In float32, so that they are the same on CPUs with and without bfloat16."""
+    with allowing_bfloat16(False):
+        return describe_items(train, EmbedSettings(), tmp_path_factory.mktemp("texts"))[0].vectors
+
+
 @pytest.mark.parametrize(
     ("quantizer", "fusion"),
     [
@@ -116,8 +124,11 @@ def test_terms_are_shared_words_and_pairs():
         *(("residual", fusion) for fusion in ("mlp", "cross_attention")),
     ],
 )
-def test_each_design_is_healthy_and_round_trips(train, vectors, tmp_path, quantizer, fusion):
-    settings = CodebookSettings(quantizer=quantizer, fusion=fusion, steps=60)
+def test_each_design_is_healthy_and_round_trips(train, exact_vectors, tmp_path, quantizer, fusion):
+    vectors, settings = (
+        exact_vectors,
+        CodebookSettings(quantizer=quantizer, fusion=fusion, steps=60),
+    )
     codebook, health = fit_codebook(train, vectors, settings, seed=0)
     assert min(health.usage) >= 0.9
     # In early fusion, time may take most of one level.
@@ -126,7 +137,7 @@ def test_each_design_is_healthy_and_round_trips(train, vectors, tmp_path, quanti
     assert (max(health.time_dependence) > 0.1) is (fusion != "late")
     assert (codebook.n_time_codes > 5) is (fusion == "late")
     assert 1 < min(health.perplexity) <= codebook.size
-    assert 0 < health.reconstruction_error < 0.7  # the mean alone would leave 1
+    assert 0 < health.reconstruction_error < 0.6
     if quantizer != "parallel":
         assert health.residual_norm == sorted(health.residual_norm, reverse=True)
     codebook.save(tmp_path)

@@ -121,9 +121,9 @@ def test_users_are_grouped_by_density_rhythm_and_length(dataset):
 
 def test_baselines_equal_their_definitions(generator, dataset, vectors):
     queries = Targets.since(dataset, dataset.info.test_start, most=30).queries
-    counts, showing = generator.counts, dict.fromkeys(NEXT_ITEM_BASELINES, False)
-    lists, hiding = baseline_lists(queries, generator, 5, showing, {"trend": True})
-    unseen = hiding["trend"]
+    counts, showing = generator.counts, [(name, False) for name in NEXT_ITEM_BASELINES]
+    found = baseline_lists(queries, generator, 5, [*showing, ("trend", True)])
+    lists, unseen = {name: found[name, hide] for name, hide in showing}, found["trend", True]
     for row in range(len(queries)):
         past = queries.events[np.arange(queries.start[row], queries.end[row])]
         profile = (1 / np.sqrt(1 + (queries.time[row] - past.time) / DAY)) @ vectors[past.item]

@@ -122,7 +122,7 @@ def test_baselines_of_counts_lose_nothing_by_their_short_shelf(generator, target
     memory = Memory(queries.positives(generator.n_items), generator.network, generator.counts)
     for name, score in baselines.NEXT_ITEM_BASELINES.items():
         scores = score(memory).masked_fill(memory.visits > 0, -torch.inf)
-        top = baselines.baseline_lists(queries, generator, 10, {name: True})[0][name]
+        top = baselines.baseline_lists(queries, generator, 10, [(name, True)])[name, True]
         torch.testing.assert_close(scores.gather(1, torch.tensor(top)), scores.topk(10).values)
 
 
