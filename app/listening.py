@@ -4,6 +4,7 @@ import hmac
 import ipaddress
 import os
 import socket
+from typing import Any
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -11,6 +12,8 @@ from starlette.datastructures import Headers
 from ..components.errors import ChronoRecError
 
 TOKEN_VARIABLE = "CHRONOREC_TOKEN"
+# Left to choose, Uvicorn takes httptools where it is installed, which bounds no header's size.
+UVICORN: dict[str, Any] = {"http": "h11", "log_level": "warning", "access_log": False}
 _MIN_TOKEN = 16
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..components.collector import collect_seldom
 from ..components.errors import ChronoRecError
 from ..components.files import write_text
 from ..components.kinds import Kind
@@ -52,4 +53,5 @@ def _promote(result: Path) -> None:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     _promote(Path(sys.argv[1]))

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..components.collector import kept_for_good
 from ..components.errors import PassingError
 from .lifetime import OWNER, environment, exit_with_owner
 
@@ -107,9 +108,11 @@ def _with_loopback() -> str:
 
 def _serve() -> None:
     exit_with_owner()
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with kept_for_good():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
+        app = create_app(ephemeral="--scheduling" not in sys.argv)
     listener = socket.create_server(("127.0.0.1", 0))
 
     class Server(uvicorn.Server):
@@ -118,7 +121,6 @@ def _serve() -> None:
             if self.started:
                 print(listener.getsockname()[1], flush=True)
 
-    app = create_app(ephemeral="--scheduling" not in sys.argv)
     Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 

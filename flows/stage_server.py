@@ -16,13 +16,21 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..components.collector import kept_for_good
 from .lifetime import environment
 
 ADDRESS = "CHRONOREC_STAGE_SERVER"
 _LONGEST_ADDRESS = 100
 _KILLED = 128 + signal.SIGKILL
 # Only libraries that can be forked. Polars and DuckDB start threads, which a copy would lack.
-_PRELOADED = ("torch", "scipy.sparse.linalg", "scipy.special", "sqlalchemy.orm", "pydantic.main")
+_PRELOADED = (
+    "torch",
+    "scipy.optimize",
+    "sqlalchemy.orm",
+    "filelock",
+    "yaml",
+    "chronorec.components.settings",
+)
 
 
 @contextmanager
@@ -76,8 +84,9 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    for module in _PRELOADED:
-        import_module(module)
+    with kept_for_good():
+        for module in _PRELOADED:
+            import_module(module)
     server = _Server("", _Stage, bind_and_activate=False)
     server.socket = socket.socket(fileno=0)
     server.serve_forever(poll_interval=0.1)

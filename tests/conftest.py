@@ -9,6 +9,7 @@ import pytest
 from chronorec.components.answering.bundle import write_bundle
 from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
+from chronorec.components.collector import collect_seldom
 from chronorec.components.generator.training import refresh_generator
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
@@ -17,6 +18,7 @@ from support import SIMULATION, TINY_RANKER, make_dataset, make_generator
 
 import chronorec
 
+collect_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -12,7 +12,7 @@ from starlette.websockets import WebSocketClose
 from streamlit.web.bootstrap import load_config_options
 
 from ...flows.workspace import PathName, Workspace
-from ..listening import TOKEN_VARIABLE, is_loopback, listen, read_token, why_foreign
+from ..listening import TOKEN_VARIABLE, UVICORN, is_loopback, listen, read_token, why_foreign
 from .site import Site
 
 _OPTIONS = {
@@ -54,7 +54,7 @@ def dashboard(
     if site.read_only and not read_only:
         log.warning("Other machines can reach it, so it is read-only without %s.", TOKEN_VARIABLE)
     log.info("The dashboard is at %s. Stop it with Ctrl-C.", url)
-    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2)
+    config = uvicorn.Config(app, timeout_graceful_shutdown=2, **UVICORN)
     with listener:
         uvicorn.Server(config).run([listener])
 

@@ -8,7 +8,7 @@ import uvicorn
 from ...components.errors import ChronoRecError
 from ...flows.fleet import Fleet
 from ...flows.workspace import PathName, Workspace
-from ..listening import TOKEN_VARIABLE, is_loopback, listen, read_token
+from ..listening import TOKEN_VARIABLE, UVICORN, is_loopback, listen, read_token
 from .api import create_app
 
 _MAX_CONNECTIONS = 1000
@@ -31,12 +31,10 @@ def serve(workspace: PathName = ".", port: int = 8000, host: str = "127.0.0.1") 
     with listener, fleet.following():
         config = uvicorn.Config(
             create_app(fleet, token),
-            log_level="warning",
-            access_log=False,
             limit_concurrency=_MAX_CONNECTIONS,
             timeout_graceful_shutdown=10,
-            http="h11",  # httptools, which is taken if it is installed, bounds no header's size
             ws="none",
+            **UVICORN,
         )
         log.info("Listening on %s, with docs at /docs.", url)
         uvicorn.Server(config).run([listener])

@@ -6,8 +6,11 @@ import sys
 
 import typer
 
+from ..components.collector import collect_seldom
 from ..components.errors import ChronoRecError, StageCrashError
 from . import answers, catalog, experiment, operations, reading, training
+
+_LONG_LIVED = {"app", "schedule", "serve"}
 
 app = typer.Typer(
     help="From a timestamped event log to a promoted, time-aware recommender.",
@@ -28,6 +31,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # MLflow would otherwise try a server that is down for minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    if _LONG_LIVED.isdisjoint(sys.argv[1:2]):
+        collect_seldom()
     try:
         app(prog_name="chronorec")
     except (ChronoRecError, OSError, StageCrashError) as error:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ..components.collector import kept_for_good
 from .options import Json, WorkspaceOption
 
 app = typer.Typer()
@@ -75,8 +76,9 @@ def serve(
     host: Annotated[str, Option(help="Any but loopback needs CHRONOREC_TOKEN.")] = "127.0.0.1",
 ) -> None:
     """Answer over HTTP, collect events, and follow promotions."""
-    from ..app.service.server import serve
-    from ..app.terminal.steps import showing_messages
+    with kept_for_good():
+        from ..app.service.server import serve
+        from ..app.terminal.steps import showing_messages
 
     with showing_messages():
         serve(workspace, port, host)

@@ -1,6 +1,8 @@
+import gc
 import io
 import json
 import shutil
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -54,6 +56,22 @@ def test_the_shape_of_an_answer(ask):
     assert answer.keys() == {"id", "items", "model_version"}
     assert (answer["id"], answer["model_version"], len(set(ids(answer)))) == ("x", 7, 3)
     assert 1 >= scores[0] >= scores[1] >= scores[2] > 0
+
+
+@pytest.mark.parametrize("kind", ["generator", "ranker"])
+def test_answers_and_models_are_freed_without_the_garbage_collector(bundles, kind):
+    """Commands seldom run it, so a cycle would keep each batch's arrays."""
+    predictor, requests = (
+        load_predictor(bundles[kind]),
+        [{"user_id": "u1", "candidates": CANDIDATES}],
+    )
+    predictor.answer(requests)
+    gc.collect()
+    predictor.answer(requests)
+    network = weakref.ref(predictor.model.network)
+    del predictor
+    assert network() is None
+    assert gc.collect() == 0
 
 
 def test_a_stored_history_is_the_same_as_a_given_one(ask, history):
