@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from chronorec.components.data.dataset import Dataset
-from chronorec.components.evaluation.cost import latency_ms
+from chronorec.components.evaluation.cost import latency_ms, size_of
 from chronorec.components.evaluation.report import USER_GROUPS
-from chronorec.components.ranker.model import Ranker
 from chronorec.components.ranker.settings import RankerSettings
+from chronorec.components.ranker.training import untrained_ranker
+from chronorec.flows.plan import Plan
 from chronorec.flows.presets import PRESETS
 from chronorec.flows.presets.dte import BASELINE, ENCODINGS, PAPER, TABLES
-from chronorec.flows.workspace import Workspace
-from experiment import describe_difference, over_seeds, print_header, print_row
+from chronorec.flows.stages import Stage
+from experiment import describe_difference, over_seeds, prepared, print_header, print_row
 from rankers import scores
 
 GAUCS = ("gauc running", "gauc frozen")
@@ -38,34 +38,43 @@ def print_table(names: list[str], results: dict[str, list], with_dte: str) -> No
         )
 
 
-def print_costs(results: dict[str, list], workspace: Path) -> None:
-    data = Dataset.load(Workspace(workspace).output("split") / "all")
+def print_costs(variants: dict[str, RankerSettings], root: Path) -> None:
+    """Cost does not depend on the weights' values, so these rankers are not trained."""
+    workspace = prepared(root)
+    stage = Stage(workspace, Plan.read(workspace), "", "", root)
+    data, train, text = stage.dataset("known"), stage.training_window(), stage.text_vectors()
+    rankers = {name: untrained_ranker(train, data, one, text) for name, one in variants.items()}
     torch.set_num_threads(1)
+    for ranker in rankers.values():
+        ranker.network.eval()
+    # In turns, so that a change in the machine's load falls on all.
+    turns = [[latency_ms(ranker, data, 30) for ranker in rankers.values()] for _ in range(10)]
     print_header("Variant", "Added parameters", "FP16 KB", "Latency, ms")
-    for name in [*ENCODINGS, "default"]:
-        first = results[name][0]
-        size, latency = first["report"]["size"], latency_ms(Ranker.load(first["folder"]), data, 300)
-        kilobytes = size["added_fp16_bytes"] / 1024
-        print_row(name, f"{size['added_parameters']:,}", f"{kilobytes:.2f}", f"{latency:.2f}")
+    for (name, ranker), latency in zip(rankers.items(), np.median(turns, axis=0), strict=True):
+        size = size_of(ranker)
+        kilobytes = size.added_fp16_bytes / 1024
+        print_row(name, f"{size.added_parameters:,}", f"{kilobytes:.2f}", f"{latency:.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspace", type=Path, help="made by `chronorec init`")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=3, help="0 gives only the table of costs")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
 
     ours = {"default": RankerSettings(), "default, no encoding": RankerSettings(encoding="none")}
     variants = PRESETS["dte"].variants() | ours
+    print("Table 4, cost\n")
+    print_costs({name: variants[name] for name in (*ENCODINGS, "default")}, options.workspace)
+    if not options.seeds:
+        return
     results = over_seeds(options.workspace, variants, options.seeds, options.workers)
     for title, names in TABLES.items():
         print(f"\n{title}\n")
         print_table(names, results, PAPER)
     print("\nOur default\n")
     print_table(list(ours), results, "default")
-    print("\nTable 4, cost\n")
-    print_costs(results, options.workspace)
 
     print(f"\nFigure 3, DTE's gain over {BASELINE}\n")
     print_header("Users", "Log loss", "Running GAUC")

@@ -28,11 +28,18 @@ class Job(NamedTuple):
     seed: int
 
 
+def prepared(root: Path) -> Workspace:
+    """With the stages that every variant needs."""
+    workspace = Workspace(root.resolve())
+    for stage in ("plan", "ingest", "split", "embed"):
+        run_stage(workspace, stage)
+    return workspace
+
+
 def run_jobs(jobs: list[Job], workers: int | None = None) -> list[dict]:
     """Results are kept in each workspace, so a run that was cut short goes on where it stopped."""
     for root in dict.fromkeys(job.workspace for job in jobs):
-        for stage in ("plan", "ingest", "split", "embed"):
-            run_stage(Workspace(root), stage)
+        prepared(root)
     os.environ["OMP_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(workers or usable_cores(), get_context("spawn")) as pool:
         return list(pool.map(_result, jobs))
@@ -79,4 +86,4 @@ def _result(job: Job) -> dict:
         started, stage = time.perf_counter(), Stage(workspace, plan, "", "", folder)
         found = (rankers if is_ranker else generators).train_and_test(stage, job.settings, job.seed)
         write_text(file, json.dumps(found | {"seconds": time.perf_counter() - started}))
-    return json.loads(file.read_text()) | {"folder": folder}
+    return json.loads(file.read_text())

@@ -12,6 +12,7 @@ from pathlib import Path
 import {", ".join(file.stem for file in BENCHMARKS.glob("*.py"))}
 from experiment import GeneratorSettings, Job, RankerSettings, run_jobs
 variants = GeneratorSettings(**{TINY_GENERATOR}), RankerSettings(**{TINY_RANKER})
+dte.print_costs({{"tiny": variants[1]}}, Path(sys.argv[1]))
 generator, ranker = run_jobs([Job(Path(sys.argv[1]), one, 0) for one in variants], workers=1)
 print(generators.scores([generator], "HR@10").mean, rankers.scores([ranker], "auc").mean)
 """
