@@ -10,7 +10,8 @@ from ..data.size import is_large
 def zero_embedding(rows: int, width: int) -> nn.Embedding:
     """A row that training never reaches stays zero, and so adds nothing to a sum."""
     # NumPy's zeros cost nothing until they are written, and stored weights may replace them first.
-    return nn.Embedding(rows, width, _weight=torch.as_tensor(np.zeros((rows, width), np.float32)))
+    zeros = torch.as_tensor(np.zeros((rows, width), np.float32), dtype=torch.get_default_dtype())
+    return nn.Embedding(rows, width, _weight=zeros)
 
 
 def item_embedding(rows: int, width: int) -> nn.Embedding:
