@@ -112,3 +112,8 @@ class Predictor(ABC):
 
 def scored(item_id: str, score: float) -> ScoredItem:
     return {"item_id": item_id, "score": float(f"{score:.7g}")}
+
+
+def best_first(item_ids: Iterable[str], scores: Iterable[float]) -> list[ScoredItem]:
+    """Items whose rounded scores are equal keep their order."""
+    return sorted(map(scored, item_ids, scores), key=lambda item: -item["score"])

@@ -13,7 +13,7 @@ from ..ranker.explain import read, time_scales
 from ..ranker.model import Ranker
 from .filters import Filters
 from .live import Live
-from .predictor import Predictor, ReadEvent, scored
+from .predictor import Predictor, ReadEvent, best_first
 from .request import Answer, Request, RequestLike, parse_request
 
 
@@ -74,7 +74,7 @@ class RankerPredictor(Predictor):
         for request, item_ids, row, length in zip(
             requests, lists, scores.tolist(), self.model.readable(queries).lengths, strict=True
         ):
-            found = sorted(map(scored, item_ids, row), key=lambda item: -item["score"])
+            found = best_first(item_ids, row)
             answers.append(self._answer(request, found[: request.k]))
             if length == 0:
                 answers[-1]["fallback"] = "no_history"

@@ -8,7 +8,7 @@ from ..errors import ChronoRecError
 from ..generator.model import Generator
 from .filters import Filters
 from .live import Live
-from .predictor import Predictor, scored
+from .predictor import Predictor, best_first, scored
 from .request import DEFAULT_K, Answer, Request, RequestLike, ScoredItem
 
 SHORTLIST = 50
@@ -88,5 +88,4 @@ def _adjusted(shortlist: list[ScoredItem], ranked: list[ScoredItem]) -> list[Sco
         chance = min(item["score"], _SUREST)
         weights[item["item_id"]] = shares[item["item_id"]] * (chance / (1 - chance)) ** _RANKERS_SAY
     total = sum(weights.values()) or 1
-    found = (scored(item_id, weight / total) for item_id, weight in weights.items())
-    return sorted(found, key=lambda item: -item["score"])
+    return best_first(weights, (weight / total for weight in weights.values()))
