@@ -49,7 +49,7 @@ class FeedbackStore:
 
     def newest(self, user_ids: Collection[str]) -> dict[str, list[Feedback] | None]:
         """For the users who have any. A forgotten user gets None."""
-        users = [user for user in user_ids if "\0" not in user]  # PostgreSQL's text has no NUL
+        users = list(user_ids)
         found: dict[str, list[Feedback]] = {}
         gone: set[str] = set()
         with self._session() as session:

@@ -36,7 +36,7 @@ def _present(text: str) -> str:
     return text
 
 
-_Id = Annotated[Id, AfterValidator(_storable), AfterValidator(_present)]
+_Id = Annotated[Id, AfterValidator(_present)]
 _Text = Annotated[Category, AfterValidator(_storable)]
 
 

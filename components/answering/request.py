@@ -19,6 +19,7 @@ from pydantic import (
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12
 
 from ..data.ids import WHOLE_NUMBER
+from ..data.reading.limits import MAX_ID_BYTES
 from ..data.times import LATEST_SECONDS, SECOND, to_micros
 from ..errors import ChronoRecError, describe_invalid
 
@@ -37,9 +38,12 @@ def _spelled_as_in_the_log(text: str) -> str:
 
 
 def parse_id(value: object) -> str:
-    if isinstance(value, str) or (isinstance(value, Integral) and not isinstance(value, bool)):
-        return _spelled_as_in_the_log(str(value))
-    raise ValueError("an id is a string or an integer")
+    if not isinstance(value, str | Integral) or isinstance(value, bool):
+        raise ValueError("an id is a string or an integer")
+    text = _spelled_as_in_the_log(str(value))
+    if len(text.encode()) > MAX_ID_BYTES or "\0" in text:
+        raise ValueError(f"an id has at most {MAX_ID_BYTES:,} bytes, and no NUL")
+    return text
 
 
 def _category(value: object) -> object:

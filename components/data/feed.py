@@ -1,6 +1,6 @@
 """The state of a log's newest days, which the data checks read."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,31 @@ class Day(BaseModel):
     """Among the rows that have a user."""
 
 
+class Export(BaseModel):
+    """The files or the query alone, so that collected events cannot hide their silence."""
+
+    newest: int
+    longest_gap: int
+    """Between two events in its newest four weeks, which `rows_a_day` is about too."""
+    rows_a_day: float
+    collected_since: int
+    """Rows that only the service has, from after `newest`."""
+
+    @classmethod
+    def of(cls, exported: pl.Series, collected: pl.Series) -> Self | None:
+        """From the rows' times."""
+        if not exported.count():
+            return None
+        newest = cast(int, exported.max())
+        times = exported.filter(exported > newest - 7 * _WEEKS * DAY).sort().to_numpy()
+        return cls(
+            newest=newest,
+            longest_gap=int(np.diff(times).max(initial=0)),
+            rows_a_day=len(times) / max(1, (newest - times[0]) / DAY),
+            collected_since=int((collected > newest).sum()),
+        )
+
+
 class Feed(BaseModel):
     events: int
     newest: int
@@ -31,9 +56,10 @@ class Feed(BaseModel):
     """The newest week's events by hour of the day."""
     top_items: dict[str, float]
     """The shares of that week's events."""
+    export: Export | None = None
 
     @classmethod
-    def of(cls, events: pl.DataFrame, timezone: str) -> Self:
+    def of(cls, events: pl.DataFrame, timezone: str, export: Export | None = None) -> Self:
         """From user_id, which may be null, item_id, time and label."""
         all_times = events["time"].to_numpy()
         newest, oldest = int(all_times.max()), int(all_times.min())
@@ -68,4 +94,5 @@ class Feed(BaseModel):
                 local_hours(week["time"].to_numpy(), timezone) % 24, minlength=24
             ).tolist(),
             top_items={item: count / len(week) for item, count in top.rows()},
+            export=export,
         )

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from .reading.limits import MAX_VALUE_BYTES
+from .reading.limits import MAX_ID_BYTES, MAX_VALUE_BYTES
 from .reading.table import Table, stripped
 
 WHOLE_NUMBER = r"^(-?\d+)\.0+$"
@@ -61,7 +61,8 @@ def read_ids(table: Table, column: str, setting: str) -> pl.Series:
     else:
         rounded = text.str.contains(r"^\d([.,]\d+[eE]\+\d+|\.\d+e\d\d|[eE]\+\d+)$")
     table.refuse_where(rounded, column, "is an id that lost digits. Export the ids as text.")
-    refuse_longer(table, column, text, MAX_VALUE_BYTES)
+    refuse_longer(table, column, text, MAX_ID_BYTES)
+    table.refuse_where(text.str.contains("\0", literal=True), column, "is an id with a NUL in it.")
     return without_missing(text)
 
 

@@ -7,16 +7,15 @@ from pathlib import Path
 import polars as pl
 
 from ..errors import ChronoRecError
-from .catalog import catalog_columns, described_by_events, read_catalog
-from .event_rows import ROW, Example, LeftOut, columns_read, read_events, wanted_rows
-from .feed import Feed
-from .feedback import Feedback, reconcile, to_rows
+from .catalog import read_catalog
+from .collected import with_feedback
+from .event_rows import ROW, Example, LeftOut
+from .exports import read_exports
+from .feed import Export, Feed
+from .feedback import Feedback
 from .ids import GUEST, is_forgotten
 from .labels import join_clicks
 from .ordering import in_time_order
-from .reading.files import read_tables
-from .reading.sources import event_files
-from .reading.table import Reading
 from .settings import DataSettings
 from .times import to_iso
 
@@ -61,9 +60,12 @@ def ingest(
 ) -> Ingested:
     """Relative paths in the settings start at `base`. `forgotten` holds digests of user ids."""
     left_out = LeftOut()
-    events, described = _read_files(settings, base, left_out)
-    n_read, events = len(events), _with_feedback(events, feedback, settings)
-    n_fed = len(events) - n_read
+    events, described = read_exports(settings, base, left_out)
+    n_read, events = len(events), with_feedback(events, feedback, settings)
+    n_fed, export = (
+        len(events) - n_read,
+        Export.of(events["time"][:n_read], events["time"][n_read:]),
+    )
     events = left_out.drop(events, is_forgotten(events["user_id"], forgotten), "forgotten user")
     no_user = events.filter(pl.col("user_id").is_null()).drop_nulls(["item_id", "time", "label"])
     for column, name in _NEEDED.items():
@@ -90,26 +92,11 @@ def ingest(
         if settings.session_col
         else events
     )
-    feed = Feed.of(pl.concat([seen, no_user]), settings.timezone)
+    feed = Feed.of(pl.concat([seen, no_user]), settings.timezone, export)
     counts, examples = left_out.counts, left_out.examples
     return Ingested(
         events.drop(ROW), catalog, counts, examples, _count_distinct(unlisted), n_fed, feed
     )
-
-
-def _read_files(
-    settings: DataSettings, base: Path, left_out: LeftOut
-) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
-    """The events, and what each file says of its items if the files are the catalogue too."""
-    columns = columns_read(settings) + catalog_columns(settings) * settings.events_describe_items
-    events, described = [], []
-    reading = Reading(settings.encoding, settings.header, columns)
-    for table in read_tables(event_files(settings.events, base), reading):
-        events.append(read_events(table, settings, left_out))
-        if settings.events_describe_items:
-            kept = list(wanted_rows(table, settings).values())
-            described.append(described_by_events(table.excusing(kept), settings))
-    return pl.concat(events), described
 
 
 def _require_both_labels(labels: pl.Series, settings: DataSettings) -> None:
@@ -126,34 +113,3 @@ def _require_both_labels(labels: pl.Series, settings: DataSettings) -> None:
 def _count_distinct(ids: pl.Series) -> int:
     """Several times quicker than comparing text, and 64 bits are enough for a count."""
     return ids.hash().n_unique()
-
-
-def _with_feedback(
-    events: pl.DataFrame, feedback: Sequence[Feedback], settings: DataSettings
-) -> pl.DataFrame:
-    """An event that the files hold too counts once."""
-    rows, pair = to_rows(feedback, settings.label_col is not None), ["user_id", "item_id"]
-    if not rows:
-        return events
-    keys = [(row.user_id, row.item_id) for row in rows]
-    logged = events.with_row_index().drop_nulls(["time", "label"])
-    logged = logged.join(pl.DataFrame(keys, pair, orient="row"), on=pair, how="semi")
-    new, clicked = reconcile(
-        zip(keys, rows, strict=True),
-        zip(logged.select(pair).iter_rows(), logged["time"], logged["label"], strict=True),
-    )
-    cells = [
-        (
-            r.user_id,
-            r.item_id,
-            r.time,
-            r.label,
-            *map((r.context or {}).get, settings.context_cols),
-            None,
-        )
-        for r in new
-    ]
-    labels = events["label"].clone().scatter(logged["index"].gather(clicked), 1)
-    return pl.concat(
-        [events.with_columns(labels), pl.DataFrame(cells, events.schema, orient="row")]
-    )

@@ -139,7 +139,7 @@ def test_ids_stay_exact_in_every_format(tmp_path_factory, users, kind):
         ("e.csv", CLEAN + "a,b\n" + f"c,d,{T}\n", "line 4 cannot be read: it has fewer"),
         ("e.csv", CLEAN + f"a,b,{T}\r\n" + f"c,d,{T}\n", "LF and CRLF"),
         ("e.csv", HEADER + "a,b,01/02/2024\n", "line 2.*--day-first or --month-first"),
-        ("e.csv", CLEAN + f"{'x' * 5000},b,{T}\n", "line 4.*longer than 4,096 bytes"),
+        ("e.csv", CLEAN + f"{'x' * 5000},b,{T}\n", "line 4.*longer than 2,048 bytes"),
         ("e.csv", CLEAN + "x" * 2_100_000, "line of more than 2,000,000 bytes"),
         ("e.csv", CLEAN.removeprefix(HEADER), "no header, all with --header"),
         (

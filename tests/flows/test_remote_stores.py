@@ -73,7 +73,6 @@ def test_the_whole_flow(first_run, places, serve, tmp_path, monkeypatch):
     }
     assert server.post("/events", [click, click]) == {"stored": 1, "ignored": 1}
     assert "fallback" not in server.post("/recommend", {"user_id": "fed"})
-    assert server.post("/recommend", {"user_id": "a\0b"})["fallback"] == "trending"
 
     edit_params(root, generators={})
     add_a_day(root)

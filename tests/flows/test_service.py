@@ -106,7 +106,9 @@ def test_an_event_counts_once_and_reaches_the_next_answer(shared):
         ("/events", [event("good", "click", "u1"), event("bad", "view", "u1")], "1.type"),
         ("/events", event(2, "click", "u1", time=4_000_000_000), "future"),
         ("/events", event(3, "click", "NULL"), "missing id"),
-        ("/events", event(4, "click", "u" * 257), "256"),
+        ("/events", event(4, "click", "u" * 2049), "2,048"),
+        ("/recommend", {"user_id": "é" * 1025}, "2,048"),
+        ("/rank", {"candidates": ["a\0b"]}, "NUL"),
         ("/events", event(5, "revenue", "u1"), "amount"),
     ],
 )

@@ -9,6 +9,8 @@ import psutil
 from ...errors import ChronoRecError
 
 MAX_CSV_LINE, MAX_JSON_LINE = 2_000_000, 16 << 20
+MAX_ID_BYTES = 2048
+"""In files, requests, events and commands. PostgreSQL indexes no more than about 2,700."""
 MAX_VALUE_BYTES, MAX_TEXT_BYTES = 4096, 1 << 20
 _FREE_BYTES, _MAX_EXPANSION = 256 << 20, 200
 _BYTES_A_CELL = 8
