@@ -14,7 +14,6 @@ from .tables import ExposureRow, FeedbackRow, ForgottenRow, Transaction
 NEWEST_A_USER = 500
 _PAGE, _USERS_A_QUERY = 20_000, 500
 _COLUMNS = [FeedbackRow.__table__.c[name] for name in Feedback._fields]
-_IN_THE_LOG = FeedbackRow.type != "revenue"
 _RANKED = (
     select(
         *_COLUMNS,
@@ -22,7 +21,7 @@ _RANKED = (
         .over(partition_by=FeedbackRow.user_id, order_by=FeedbackRow.time.desc())
         .label("place"),
     )
-    .where(FeedbackRow.user_id.in_(bindparam("users", expanding=True)), _IN_THE_LOG)
+    .where(FeedbackRow.user_id.in_(bindparam("users", expanding=True)))
     .subquery()
 )
 _NEWEST = select(*(_RANKED.c[name] for name in Feedback._fields)).where(
@@ -61,8 +60,8 @@ class FeedbackStore:
         return {**found, **dict.fromkeys(gone)}
 
     def extent(self) -> tuple[int, int]:
-        """The number of impressions and clicks, and the id of the last."""
-        query = select(func.count(), func.coalesce(func.max(FeedbackRow.id), 0)).where(_IN_THE_LOG)
+        """The number of events, and the id of the last."""
+        query = select(func.count(), func.coalesce(func.max(FeedbackRow.id), 0))
         with self._session() as session:
             return cast(tuple[int, int], tuple(session.execute(query).one()))
 
@@ -72,7 +71,7 @@ class FeedbackStore:
         for first in range(1, last_id + 1, _PAGE):
             page = FeedbackRow.id.between(first, min(last_id, first + _PAGE - 1))
             with self._session() as session:
-                rows = session.execute(select(*_COLUMNS).where(page, _IN_THE_LOG).order_by("id"))
+                rows = session.execute(select(*_COLUMNS).where(page).order_by("id"))
                 events += (Feedback(*row) for row in rows)
         return events
 
