@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .app.dashboard.server import dashboard
     from .app.service.server import serve
     from .components.data.simulate import Simulation, simulate
+    from .flows.backup import backup
     from .flows.catalog import add_items, block, blocked, unblock
     from .flows.cleanup import gc
     from .flows.commands import promote, rollback, run
@@ -33,6 +34,7 @@ _EXPORTS = {
     ".app.dashboard.server": ("dashboard",),
     ".app.service.server": ("serve",),
     ".components.data.simulate": ("Simulation", "simulate"),
+    ".flows.backup": ("backup",),
     ".flows.catalog": ("add_items", "block", "blocked", "unblock"),
     ".flows.cleanup": ("gc",),
     ".flows.commands": ("promote", "rollback", "run"),
@@ -58,6 +60,7 @@ __all__ = [
     "ChronoRecError",
     "Simulation",
     "add_items",
+    "backup",
     "block",
     "blocked",
     "compare",

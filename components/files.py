@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that takes the place of `path` if the block succeeds."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
     try:
         yield partial
         partial.replace(path)
@@ -26,7 +27,9 @@ def write_text(path: Path, text: str) -> None:
 
 def flush_to_disk(folder: Path) -> None:
     """So that the folder outlasts a loss of power, as the record that will name it does."""
-    for path in [folder, *folder.rglob("*")]:
+    if os.name == "nt":  # it flushes neither a folder, nor a file that is only being read
+        return
+    for path in filter(lambda one: not one.is_symlink(), [folder, *folder.rglob("*")]):
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -14,6 +14,8 @@ from ..components.files import write_text
 from ..components.kinds import Kind
 from ..registry.records import Decision, acting_as, current_user
 from .lifetime import OWNER, exit_with_owner
+from .oversight import describe_failure, report_failed_promotion
+from .workspace import Workspace
 
 
 def promote_apart(root: Path, model: Kind, target: str | int, **options: Any) -> Decision | None:
@@ -27,17 +29,16 @@ def promote_apart(root: Path, model: Kind, target: str | int, **options: Any) ->
             env=os.environ | {OWNER: str(os.getpid())},
             check=False,
         )
-        if not result.exists():
-            raise ChronoRecError(f"The promotion ended with status {done.returncode}. Try again.")
-        found = json.loads(result.read_bytes())
+        ended = {"error": f"The promotion ended with status {done.returncode}. Try again."}
+        found = json.loads(result.read_bytes()) if result.exists() else ended
     if "error" in found:
+        report_failed_promotion(Workspace(root), model, found["error"])
         raise ChronoRecError(found["error"])
     return Decision.model_validate(found) if found else None
 
 
 def _promote(result: Path) -> None:
     from .commands import promote
-    from .oversight import describe_failure
 
     exit_with_owner()
     who, arguments = json.load(sys.stdin)

@@ -1,16 +1,12 @@
 """What could be promoted, and what the gate would say of it."""
 
-from pathlib import Path
-
 from ..components.check import Check
 from ..components.kinds import Kind
-from ..registry.bundles import local_bundle
-from ..registry.gate import judge, judge_trial, loads_and_answers
+from ..registry.gate import judge, judge_trial
 from ..registry.records import Trial, Version
 from .params import INCUMBENT
+from .verification import answers
 from .workspace import Workspace
-
-_passed: dict[frozenset[tuple[Path, int]], Check] = {}
 
 
 def candidates(workspace: Workspace, model: Kind) -> list[Version | Trial]:
@@ -38,15 +34,6 @@ def evidence_for(workspace: Workspace, candidate: Version | Trial) -> list[Check
     champion = ledger.champion(candidate.model)
     if isinstance(candidate, Trial):
         return judge_trial(candidate, champion, ledger, settings)
-    answers = _answers(workspace, candidate)
-    return judge(candidate, answers, champion, ledger, settings, workspace.root)
-
-
-def _answers(workspace: Workspace, version: Version) -> Check:
-    """A large version takes seconds to load, so a pass stands until one of its files changes."""
-    bundle = local_bundle(workspace.root, workspace.ledger, version)
-    files = frozenset((file, file.stat().st_ctime_ns) for file in bundle.rglob("*"))
-    check = _passed.get(files) or loads_and_answers(version, workspace.ledger, workspace.root)
-    if check.passed:
-        _passed[files] = check
-    return check
+    return judge(
+        candidate, answers(workspace, candidate), champion, ledger, settings, workspace.root
+    )

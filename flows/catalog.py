@@ -25,6 +25,7 @@ def add_items(workspace: PathName, file: PathName) -> RunOutcome:
     The workspace keeps a copy of the file, so later runs know the items too.
     """
     opened, outcome = Workspace.open(workspace), RunOutcome()
+    opened.require_trainer()
     with opened.locked():
         catalog = read_added_items(Path(file), opened.params().data)
         _keep_copy(Path(file), opened)

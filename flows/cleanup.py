@@ -9,14 +9,16 @@ from pydantic import BaseModel
 from ..components.errors import ChronoRecError
 from ..components.kinds import KINDS, Kind
 from ..registry.aliases import mirror_aliases
+from ..registry.bundles import drop_copies, remove_files_except
 from ..registry.ledger import Ledger
 from ..registry.locations import ARTIFACTS
 from ..registry.mlflow_store import MlflowStore
 from ..registry.records import Version
 from ..registry.versions import remove_freed
+from .disk import keep_reserve, make_room, size_of
 from .params import read_yaml
 from .pins import pin_data
-from .pipeline import dvc_repo
+from .pipeline import dvc_repo, shares_cache
 from .workspace import PathName, Workspace
 
 
@@ -30,35 +32,42 @@ def gc(workspace: PathName = ".", keep: int = 5, *, dry_run: bool = False) -> Co
     if keep < 0:
         raise ChronoRecError("The number of versions to keep cannot be negative.")
     opened = Workspace.open(workspace)
-    with opened.locked():
+    if opened.only_serves():
+        before = size_of(opened.root / ARTIFACTS)
+        if not dry_run:
+            drop_copies(opened.root, opened.ledger)
+        freed_bytes = before - size_of(opened.root / ARTIFACTS)
+        return Collected(versions={model: [] for model in KINDS}, freed_bytes=freed_bytes)
+    make_room(opened)
+    with opened.keeping_files(), opened.locked():
         ledger, stores = opened.ledger, [opened.root / name for name in (ARTIFACTS, ".dvc/cache")]
         old = {model: _unneeded(ledger, model, keep) for model in KINDS}
         collected = Collected(versions={m: [one.number for one in old[m]] for m in KINDS})
         if dry_run:
             return collected
         stores.append(opened.checkpoints)
-        before, store = _size(stores), MlflowStore(opened.root)
+        before = size_of(*stores)
         # The ledger first: after a crash, no version is left that has lost its files.
         for version in (version for versions in old.values() for version in versions):
             ledger.free(version)
-        mirror_aliases(store, ledger)
-        remove_freed(store, ledger)
-        _free_data(opened)
+        # Then what takes no room to delete, since DVC and MLflow need some.
+        remove_files_except(opened.root, (one for m in KINDS for one in ledger.versions(m)))
         shutil.rmtree(opened.checkpoints, ignore_errors=True)
-        collected.freed_bytes = before - _size(stores)
+        _free_data(opened)
+        collected.freed_bytes = before - size_of(*stores)
         if freed := [
             f"{m} {', '.join(map(str, ns))}" for m, ns in collected.versions.items() if ns
         ]:
             ledger.notes.add("gc", f"freed {' and '.join(freed)}")
+        keep_reserve(opened)
+        store = MlflowStore(opened.root)
+        mirror_aliases(store, ledger)
+        remove_freed(store, ledger)
     return collected
 
 
 def _unneeded(ledger: Ledger, model: Kind, keep: int) -> list[Version]:
-    versions, aliases = ledger.versions(model), ledger.aliases(model)
-    needed = {aliases["champion"], aliases["previous"]}
-    needed |= {
-        n for test in ledger.experiments.running() if test.model == model for n in test.versions
-    }
+    versions, needed = ledger.versions(model), ledger.in_use(model)
     older = versions[: max(0, len(versions) - keep)]
     return [version for version in older if version.number not in needed]
 
@@ -74,8 +83,8 @@ def _free_data(workspace: Workspace) -> None:
         pin.unlink()
     with dvc_repo(workspace) as repo:
         cache = repo.cache.local
-        if not Path(cache.path).resolve().is_relative_to(workspace.root):
-            return  # other workspaces may share it
+        if shares_cache(workspace, repo):
+            return
         runs = map(read_yaml, Path(repo.stage_cache.cache_dir).glob("*/*/[0-9a-f]*"))
         made += [out for run in runs if "chronorec" in run["cmd"] for out in run["outs"]]
         files = {Path(cache.oid_to_path(output["md5"])) for output in made}
@@ -86,7 +95,3 @@ def _free_data(workspace: Workspace) -> None:
         used = (one.value for ids in repo.index.used_objs(force=True).values() for one in ids)
         for file in files - {Path(cache.oid_to_path(md5)) for md5 in used}:
             file.unlink(missing_ok=True)
-
-
-def _size(folders: list[Path]) -> int:
-    return sum(f.stat().st_size for folder in folders for f in folder.rglob("*") if f.is_file())

@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from typing import Any
 
-from ..components.errors import ChronoRecError, PassingError
+from ..components.errors import ChronoRecError
 from ..components.files import digest, digest_files
-from ..components.kinds import Kind, require_kind
+from ..components.kinds import KINDS, Kind, require_kind
 from ..registry.records import Decision
+from .disk import make_room
 from .outcome import RunOutcome
 from .oversight import overseen
 from .params import INCUMBENT
@@ -17,6 +19,7 @@ from .prefect_server import prefect_api
 from .presets import Preset, require_preset
 from .serving import require_version
 from .stage_environment import warm_stages
+from .verification import answers
 from .workspace import PathName, Workspace
 
 log = logging.getLogger("chronorec")
@@ -39,7 +42,7 @@ def run(
 def run_once(
     workspace: Workspace, preset: Preset | None = None, accept_data: str | None = None
 ) -> RunOutcome:
-    with workspace.locked():
+    with workspace.locked("run failed"):
         workspace.install_graph()
         params = workspace.params()
         if params.data.database:
@@ -53,9 +56,10 @@ def run_once(
             params.gate.model_dump(),
             extra,
             digest_files(workspace.graph_file),
+            metadata.version("mlflow"),  # a run migrates its store
         )
         # Checked before Prefect starts, which takes seconds.
-        if workspace.state().get("last_run") == inputs and not workspace.ledger.unmirrored():
+        if workspace.state().get("last_run") == inputs and not _needs_mending(workspace):
             return RunOutcome()
         with _flow_context(workspace, plan, extra):
             from .retraining import retrain
@@ -82,7 +86,8 @@ def promote(
     model, opened = require_kind(model), Workspace.open(workspace)
     if force and not (reason or "").strip():
         raise ChronoRecError("Overriding the gate needs a reason. Add --reason.")
-    with opened.locked():
+    opened.require_trainer()
+    with opened.locked("promotion failed", model=model):
         opened.ledger.require_seen(model, seen)
         if str(target).isdecimal():
             return _promote_version(opened, model, int(target), reason, force, seen)
@@ -106,16 +111,25 @@ def rollback(
     from ..registry.promotion import roll_back
 
     opened = Workspace.open(workspace)
+    make_room(opened)
     ledger = opened.ledger
     ledger.require_seen(require_kind(model), seen)
     decision = roll_back(model, ledger, opened.root, reason, seen)
+    trial_of = ledger.trial_fingerprints(model)
+    rolled_back = {n for n, trial in trial_of.items() if trial == trial_of[decision.previous or 0]}
     for test in ledger.experiments.running():
-        if test.model == model and decision.previous in test.versions:
+        if test.model == model and rolled_back & set(test.versions):
             ledger.experiments.stop(test.name)
             ledger.notes.add("test", f"{test.name} stopped by the rollback of one of its versions")
             log.info("The test %s had that version, and was stopped.", test.name)
     _mirror_if_possible(opened)
     return decision
+
+
+def _needs_mending(workspace: Workspace) -> bool:
+    champions = filter(None, map(workspace.ledger.champion, KINDS))
+    is_sound = all(answers(workspace, champion).passed for champion in champions)
+    return bool(workspace.ledger.unmirrored()) or not is_sound
 
 
 def _preset_variants(chosen: Preset, plan: Plan) -> Variants:
@@ -168,7 +182,7 @@ def _mirror_if_possible(workspace: Workspace) -> None:
 
     try:
         mirror_aliases(MlflowStore(workspace.root), workspace.ledger)
-    except PassingError as error:
+    except (ChronoRecError, OSError) as error:
         log.warning("%s. The next run will bring its aliases up to date.", error)
 
 

@@ -51,6 +51,11 @@ class Created:
     inspection: Inspection
 
 
+@dataclass(frozen=True)
+class Serving:
+    workspace: Path
+
+
 def init(
     folder: PathName,
     events: "Source | Sequence[Source] | None" = None,
@@ -60,17 +65,21 @@ def init(
     mlflow_url: str | None = None,
     mlflow_prefix: str = "",
     **data: Any,
-) -> Created:
+) -> Created | Serving:
     """Make a workspace. Other keywords are the settings under `data` in params.yaml.
 
     A source is a path, or a Polars or pandas frame. In place of `events`, give `database` with
     `query`, and perhaps `items_query`. Columns that are not named are recognised by their usual
     names. The sources are read in full first, so a mistake in them leaves nothing behind.
+
+    With both URLs and no source, it only serves what another workspace trains.
     """
     workspace = Workspace(Path(folder).resolve())
     require_vacant(workspace)
     places = {"ledger_url": ledger_url, "mlflow_url": mlflow_url, "mlflow_prefix": mlflow_prefix}
     stores = Stores.checked("The options do not fit", places)
+    if events is None and items is None and not data and stores != Stores():
+        return _init_to_serve(workspace, stores)
     with _nothing_left_on_failure(workspace.root):
         read = read_sources(workspace.root, events, items, data)
         read.split()
@@ -87,6 +96,19 @@ def init(
         ignored.write(f"\n# ChronoRec's stores hold users' events.\n{_NOT_FOR_GIT}")
     workspace.install_graph()
     return Created(workspace.root, read.params, read.log.summary(), read.inspection())
+
+
+def _init_to_serve(workspace: Workspace, stores: Stores) -> Serving:
+    if not (stores.ledger_url and stores.mlflow_url):
+        raise ChronoRecError(
+            "Give event files or --database. To serve another workspace's models, give both its "
+            "--ledger-url and its --mlflow-url."
+        )
+    _require_usable(stores)
+    workspace.private.mkdir(parents=True, exist_ok=True)
+    write_text(workspace.root / STORES_FILE, stores.model_dump_json(indent=2))
+    workspace.remember(only_serves=True)
+    return Serving(workspace.root)
 
 
 @contextmanager

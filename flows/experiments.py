@@ -3,13 +3,11 @@
 import re
 from datetime import UTC, datetime
 
-import polars as pl
 from pydantic import BaseModel
 
 from ..components.errors import ChronoRecError
 from ..components.evaluation.online import OnlineReport, analyse
 from ..components.kinds import Kind, require_kind
-from ..registry.experiments import USER_COLUMNS
 from ..registry.gate import loads_and_answers
 from ..registry.records import Experiment
 from .serving import require_version
@@ -74,8 +72,7 @@ def experiments(workspace: PathName = ".") -> list[Experiment]:
 def experiment_report(workspace: PathName, name: str) -> ExperimentReport:
     opened = Workspace.open(workspace)
     test = _require(opened, name)
-    schema = {column: pl.String if column == "arm" else pl.Float64 for column in USER_COLUMNS}
-    users = pl.DataFrame(opened.ledger.experiments.users(test), schema, orient="row")
+    users = opened.ledger.experiments.users(test)
     return ExperimentReport(experiment=test, results=analyse(users, test.shares))
 
 

@@ -1,27 +1,29 @@
 """The models that a server holds, following the ledger's champions and A/B tests."""
 
 import logging
-import threading
 import time
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 from ..components.answering.loading import load_predictor
 from ..components.answering.predictor import Predictor
-from ..components.data.feedback import Feedback
 from ..components.errors import PassingError
 from ..components.evaluation.online import ARMS, Arm, arm_of
 from ..components.kinds import KINDS, Kind
-from ..registry.bundles import local_bundle
-from ..registry.ledger import Ledger
-from ..registry.loading import LedgerLive
+from ..registry.bundles import drop_copies, local_bundle
 from ..registry.records import Experiment, Exposure
+from .duties import Duty, Problems, performing
+from .ledger_view import LedgerView
+from .monitor import CHECK_SECONDS, Monitor
 from .serving import require_version
+from .verification import note_answering
 from .workspace import Workspace
 
-POLL_SECONDS, _RETRY_SECONDS = 0.5, 10
+POLL_SECONDS, LEDGER_SECONDS, _RETRY_SECONDS = 0.5, 5, 10
 _WAITING_EXPOSURES = 100_000
 
 log = logging.getLogger("chronorec")
@@ -39,34 +41,23 @@ class _Lineup(NamedTuple):
     arms: Mapping[Arm, Predictor] = {}
 
 
-class _SteadyLive(LedgerLive):
-    """While the ledger is down, answers go on with the last blocks and without feedback."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger)
-        self.is_up, self.last_blocked = True, super().blocked()
-
-    def blocked(self) -> Collection[str]:
-        return self.last_blocked
-
-    def feedback(self, user_ids: Collection[str]) -> Mapping[str, list[Feedback] | None]:
-        try:
-            return super().feedback(user_ids) if self.is_up else {}
-        except PassingError:
-            self.is_up = False
-            return {}
-
-
 class Fleet:
-    """Only the following thread changes it, and it swaps a model's lineup whole."""
+    """One thread follows each model, and swaps its lineup whole."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.ledger = workspace, workspace.ledger
-        self.problems: dict[str, str] = {}
+        self.workspace = replace(workspace, ledger_timeout=LEDGER_SECONDS)
+        self.ledger, self.problems = self.workspace.ledger, Problems()
+        self.monitor = Monitor(self.workspace, self.problems)
         self.exposures: deque[Exposure] = deque(maxlen=_WAITING_EXPOSURES)
-        self._live = _SteadyLive(self.ledger)
+        self._view, self._zone = LedgerView(self.ledger), workspace.timezone()
         self._lineups: dict[Kind, _Lineup] = dict.fromkeys(KINDS, _Lineup())
-        self._failures: dict[tuple[Kind, int], tuple[float, str]] = {}
+        self._retry_at: dict[Kind, dict[int, float]] = {model: {} for model in KINDS}
+
+    def timezone(self) -> str:
+        """That of the champion with the newest data. A machine that only serves knows no other."""
+        manifests = (champion.manifest for champion in self.champions().values())
+        newest = max(manifests, key=lambda one: one.trained_through, default=None)
+        return newest.timezone if newest else self._zone
 
     def champions(self) -> dict[Kind, Predictor]:
         return {model: one.champion for model, one in self._lineups.items() if one.champion}
@@ -77,66 +68,79 @@ class Fleet:
             return Choice(arms[arm], test.name, arm)
         return Choice(champion) if champion else None
 
+    def store(self, events: Sequence[dict[str, Any]]) -> int:
+        """Returns how many were new."""
+        try:
+            stored = self.ledger.feedback.add(events)
+        except PassingError as error:
+            self.problems.begin("events", f"Events cannot be stored. {error}")
+            raise
+        self._view.remember(stored)
+        if stored:
+            self.problems.end("events")
+        return len(stored)
+
     @contextmanager
     def following(self) -> Iterator[None]:
-        def follow() -> None:
-            while not stop.wait(POLL_SECONDS):
-                self.catch_up()
-
-        self.catch_up()
-        stop, thread = threading.Event(), threading.Thread(target=follow, daemon=True)
-        thread.start()
+        duties: dict[str, Duty] = {m: (partial(self._follow, m), POLL_SECONDS) for m in KINDS}
+        for model, (follow, _) in duties.items():
+            self.problems.attempt(model, follow)
+        duties |= {
+            "blocks": (self._view.refresh, POLL_SECONDS),
+            "exposures": (self._log_exposures, POLL_SECONDS),
+            "writing": (self._retry_writing, POLL_SECONDS),
+            "health": (self.monitor.check, CHECK_SECONDS),
+        }
         try:
-            yield
+            with performing(duties, self.problems):
+                yield
         finally:
-            stop.set()
-            thread.join()
-            self.catch_up()
+            self.problems.attempt("exposures", self._log_exposures)
 
-    def catch_up(self) -> None:
-        problems: dict[str, str] = {}
-        try:
-            self._live.last_blocked = self.ledger.blocklist.ids()
-            self._log_exposures()
-            tests = {test.model: test for test in self.ledger.experiments.running()}
-            for model in KINDS:
-                self._lineups[model] = self._line_up(model, tests.get(model), problems)
-        except Exception as error:  # the thread has to outlive whatever the ledger does
-            problems["ledger"] = str(error)
-        self._live.is_up = "ledger" not in problems
-        for subject in problems.keys() - self.problems.keys():
-            log.error("%s", problems[subject])
-        self.problems = problems
-
-    def _line_up(self, model: Kind, test: Experiment | None, problems: dict[str, str]) -> _Lineup:
+    def _follow(self, model: Kind) -> None:
         old, number = self._lineups[model], self.ledger.champion_number(model)
+        test = next((one for one in self.ledger.experiments.running() if one.model == model), None)
         held = {one.version: one for one in (old.champion, *old.arms.values()) if one}
-        for wanted in {number, *(test.versions if test else ())} - held.keys():
-            if wanted is not None and (loaded := self._load(model, wanted, problems)):
+        lacking = {n for n in (number, *(test.versions if test else ())) if n and n not in held}
+        for wanted in lacking:
+            if loaded := self._load(model, wanted):
                 held[wanted] = loaded
-        champion = held.get(number, old.champion)
-        if champion and champion is not old.champion:
-            log.info("Serving %s version %s.", model, champion.version)
+        for settled in [n for n in self._retry_at[model] if n in held or n not in lacking]:
+            self.problems.end(f"{model} version {settled}")
+            del self._retry_at[model][settled]
+        new = _Lineup(held.get(number, old.champion))
         # With one arm missing the comparison would be unfair, so then nobody is in the test.
         if test and held.keys() >= set(test.versions):
             arms = {arm: held[version] for arm, version in zip(ARMS, test.versions, strict=True)}
-            return _Lineup(champion, test, arms)
-        return _Lineup(champion)
+            new = _Lineup(new.champion, test, arms)
+        self._lineups[model] = new
+        if new.champion and new.champion is not old.champion:
+            log.info("Serving %s version %s.", model, new.champion.version)
+            if self.workspace.only_serves():
+                drop_copies(self.workspace.root, self.ledger)
 
-    def _load(self, model: Kind, number: int, problems: dict[str, str]) -> Predictor | None:
-        retry_at, problem = self._failures.get((model, number), (0.0, ""))
-        if time.monotonic() >= retry_at:
-            try:
-                version = require_version(self.workspace, model, number)
-                bundle = local_bundle(self.workspace.root, self.ledger, version)
-                predictor = load_predictor(bundle, number, self._live)
-                predictor.probe()  # which also warms it up
-                return predictor
-            except Exception as error:  # whatever it is, the version before it can go on
-                problem = f"The {model} version {number} cannot be loaded: {error}"
-                self._failures[model, number] = time.monotonic() + _RETRY_SECONDS, problem
-        problems[f"{model} version {number}"] = problem
-        return None
+    def _load(self, model: Kind, number: int) -> Predictor | None:
+        if time.monotonic() < self._retry_at[model].get(number, 0):
+            return None
+        try:
+            version = require_version(self.workspace, model, number)
+            bundle = local_bundle(self.workspace.root, self.ledger, version)
+            predictor = load_predictor(bundle, number, self._view)
+            predictor.probe()  # which also warms it up
+        except Exception as error:  # whatever it is, the version before it can go on
+            name = f"{model} version {number}"
+            self.problems.begin(name, f"The {name} cannot be loaded: {error}")
+            self._retry_at[model][number] = time.monotonic() + _RETRY_SECONDS
+            return None
+        note_answering(self.workspace, version)
+        return predictor
+
+    def _retry_writing(self) -> None:
+        """So that the problem ends even if no more events come."""
+        if "events" in self.problems.current():
+            with suppress(PassingError):
+                self.ledger.feedback.try_writing()
+                self.problems.end("events")
 
     def _log_exposures(self) -> None:
         waiting = [self.exposures.popleft() for _ in range(min(len(self.exposures), 10_000))]

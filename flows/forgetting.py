@@ -1,5 +1,6 @@
 """`forget`: purging users from every store that the workspace owns."""
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +12,13 @@ from pydantic import BaseModel
 from ..components.data.ids import without_users
 from ..components.errors import ChronoRecError
 from ..registry.bundles import purge_file
-from ..registry.locations import ARTIFACTS
+from ..registry.locations import ARTIFACTS, LEDGER
+from ..registry.sqlite import erase_log
 from ..registry.stores import Stores
 from .catalog import parse_ids
 from .pins import checked_out, pin_data
-from .pipeline import dvc_repo
+from .pipeline import dvc_repo, shares_cache
+from .redaction import redact_records
 from .snapshots import EVENTS, purge_snapshots
 from .workspace import PathName, Workspace
 
@@ -40,31 +43,38 @@ def forget(workspace: PathName, user_ids: Sequence[str | int]) -> Forgotten:
     If it is cut short, run it again.
     """
     opened, ids = Workspace.open(workspace), parse_ids(user_ids)
-    with opened.locked(), dvc_repo(opened) as repo:
+    opened.require_trainer()
+    with opened.keeping_files(), opened.locked(), dvc_repo(opened) as repo:
         ledger = opened.ledger
         n_rows = ledger.feedback.forget(ids)
         gone = ledger.feedback.forgotten()
         pin_data(opened)
-        n_files = sum(_repin(repo, pin, gone) for pin in sorted(opened.pins.glob("*.dvc")))
-        n_files += purge_snapshots(opened, gone)
+        rows = {pin.stem: _repin(repo, pin, gone) for pin in sorted(opened.pins.glob("*.dvc"))}
+        rows = {data_hash: count for data_hash, count in rows.items() if count}
+        count = len(set(ids))
+        ledger.notes.add("forget", f"{count:,} user{'s' * (count != 1)} forgotten", rows=rows)
+        n_files = len(rows) + purge_snapshots(opened, gone)
         for file in _tables_with(gone, opened.root / ARTIFACTS):
-            n_files += purge_file(file, gone)
-        for file in _tables_with(gone, opened.root / "artifacts", Path(repo.cache.local.path)):
+            n_files += bool(purge_file(file, gone))
+        cache = [] if shares_cache(opened, repo) else [Path(repo.cache.local.path)]
+        for file in _tables_with(gone, opened.root / "artifacts", *cache):
             file.unlink()
             n_files += 1
         opened.remember(last_run=None)
-        ledger.notes.add("forget", f"{len(set(ids)):,} user{'s' * (len(set(ids)) != 1)} forgotten")
+        redact_records(opened, ids)
+        if (opened.root / LEDGER).exists():
+            erase_log(opened.root / LEDGER)
         return Forgotten(feedback=n_rows, files=n_files, out_of_reach=_out_of_reach(opened, repo))
 
 
-def _repin(repo: "Repo", pin: Path, gone: Collection[str]) -> bool:
-    """So that the version's training can still be repeated, without the users."""
+def _repin(repo: "Repo", pin: Path, gone: Collection[str]) -> int:
+    """So that the version's training can be repeated without the users. Returns their rows."""
     # Data that only a remote has is purged when it is restored.
     with suppress(ChronoRecError), checked_out(repo, pin, pull=False) as folder:
-        if purge_file(folder / "events.parquet", gone):
+        if count := purge_file(folder / "events.parquet", gone):
             repo.add(str(folder))
-            return True
-    return False
+        return count
+    return 0
 
 
 def _tables_with(gone: Collection[str], *folders: Path) -> Iterator[Path]:
@@ -83,10 +93,17 @@ def _out_of_reach(workspace: Workspace, repo: "Repo") -> list[str]:
     return [
         *(f"the source {workspace.root / name}" for name in data.events if name != EVENTS),
         *([f"the source {data.database.url}"] if data.database else []),
+        *[
+            f"the DVC cache {repo.cache.local_cache_dir}, which other workspaces may need. Run "
+            "again, and then `dvc gc --workspace --projects` with each of the others"
+        ]
+        * shares_cache(workspace, repo),
         *(f"the DVC remote {name}" for name in repo.config["remote"]),
         *[f"the versions at {stores.mlflow_url}, and other machines' copies"]
         * bool(stores.mlflow_url),
         *["the ledger database's backups and logs"] * bool(stores.ledger_url),
+        *["errors recorded by the server in PREFECT_API_URL"] * ("PREFECT_API_URL" in os.environ),
+        "errors that were printed or posted to the webhook",
         "the trained weights and counts of existing versions, until `run` and `gc` replace them",
         "answer files, restored folders, and copies or backups of this workspace",
     ]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..components.check import Check
+from ..components.monitoring.alarms import HealthCheck
 from ..components.monitoring.drift import Drift
 from ..registry.records import Decision, Version
 
@@ -17,7 +18,7 @@ class RunOutcome:
     """Of the data."""
     drift: Drift | None = None
     """From the champion's data."""
-    alarms: list[Check] = field(default_factory=list)
+    alarms: list[HealthCheck] = field(default_factory=list)
 
     @property
     def is_idle(self) -> bool:

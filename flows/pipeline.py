@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 import networkx
@@ -15,6 +15,8 @@ from .lifetime import environment
 from .stage import raise_foreseen
 from .stage_environment import stage_environment
 from .workspace import Workspace
+
+_BORROWED = "shared-by-workspaces"
 
 
 class Pipeline:
@@ -65,6 +67,7 @@ def dvc_repo(workspace: Workspace) -> Iterator[Repo]:
         try:
             with _open(workspace) as repo:
                 _drop_torn_lock(repo, workspace.root / "dvc.lock")
+                _sign_borrowed_cache(workspace, repo)
                 yield repo
         except DvcException as error:
             raise ChronoRecError(f"DVC cannot use {workspace.root}: {error}") from None
@@ -74,8 +77,21 @@ def dvc_repo(workspace: Workspace) -> Iterator[Repo]:
 def open_pipeline(workspace: Workspace, threads: int) -> Iterator[Pipeline]:
     """Needs the workspace's lock. Each stage that it runs gets `threads` threads."""
     workspace.activity.reset()
-    with dvc_repo(workspace) as repo, environment(**stage_environment(threads)):
+    with dvc_repo(workspace) as repo, environment(**stage_environment(workspace, threads)):
         yield Pipeline(workspace, repo)
+
+
+def shares_cache(workspace: Workspace, repo: Repo) -> bool:
+    """Whether other workspaces may have data in its DVC cache. Nothing can be deleted then."""
+    cache = Path(repo.cache.local_cache_dir).resolve()
+    return not cache.is_relative_to(workspace.root) or (cache / _BORROWED).exists()
+
+
+def _sign_borrowed_cache(workspace: Workspace, repo: Repo) -> None:
+    """It may lie inside another workspace, which would take it for its own."""
+    if shares_cache(workspace, repo):
+        with suppress(OSError):
+            Path(repo.cache.local_cache_dir, _BORROWED).touch()
 
 
 def _open(workspace: Workspace) -> Repo:

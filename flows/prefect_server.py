@@ -27,9 +27,30 @@ def prefect_api(home: Path, scheduling: bool = False) -> Iterator[None]:
     with ExitStack() as stack:
         if not _inside_a_flow():
             stack.enter_context(environment(**quiet))
-            if not os.environ.get("PREFECT_API_URL"):
+            if os.environ.get("PREFECT_API_URL"):
+                _require_reachable()
+            else:
                 stack.enter_context(_private_server(home, scheduling))
         yield
+
+
+def _require_reachable() -> None:
+    import httpx
+
+    try:
+        from prefect import get_client  # which already reads the URL
+
+        with get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except Exception as error:  # whatever is at that address may answer anything
+        cause = type(error).__name__  # its message holds the URL, and so perhaps a password
+        if isinstance(error, httpx.HTTPStatusError):
+            cause = f"status {error.response.status_code}"
+        raise PassingError(
+            f"The Prefect server in PREFECT_API_URL cannot be used ({cause}). Check the URL, which "
+            "ends in /api, and PREFECT_API_AUTH_STRING or PREFECT_API_KEY. Without "
+            "PREFECT_API_URL, a run starts its own server."
+        ) from None
 
 
 def _inside_a_flow() -> bool:

@@ -81,7 +81,7 @@ def _repeat_training(workspace: Workspace, version: Version, target: Workspace) 
     write_text(target.plan_file, to_yaml(plan.model_dump(mode="json")))
     if workspace.text_cache.exists():
         shutil.copytree(workspace.text_cache, target.text_cache)
-    environment = os.environ | stage_environment(share_cores(workspace.params())[1])
+    environment = os.environ | stage_environment(workspace, share_cores(workspace.params())[1])
     target.private.mkdir(exist_ok=True)
     target.activity.reset()
     for stage in stages:

@@ -11,6 +11,7 @@ from prefect.cache_policies import NO_CACHE
 
 from ..components.kinds import KINDS, Kind
 from ..registry.aliases import mirror_aliases
+from ..registry.bundles import repair
 from ..registry.mlflow_store import MlflowStore
 from ..registry.promotion import consider
 from ..registry.records import Decision, Trial, Version
@@ -25,6 +26,7 @@ from .plan import Plan
 from .scheduler import Job, Scheduler, wait_until_recorded
 from .stage_environment import cores_for_run
 from .trials import read_trial
+from .verification import answers
 from .workspace import Workspace
 
 
@@ -134,6 +136,8 @@ class _Run:
         self.scheduler.bring_up_to_date(stage)
         fingerprint = fingerprint_of(trial, self.workspace.output(stage))
         known = self.ledger.find_version(trial.model, fingerprint=fingerprint)
+        if known and not answers(self.workspace, known).passed:
+            repair(self.workspace.root, known, self.workspace.output(stage))
         return known or _register(self, trial)
 
 

@@ -1,12 +1,15 @@
 """How many stages run at once, and the variables that each is given."""
 
 import os
+import shlex
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..components.cores import usable_cores
+from ..components.files import write_text
 from .lifetime import OWNER
 from .params import Params, read_yaml
 from .stage_server import stage_server
@@ -31,13 +34,28 @@ def share_cores(params: Params, more_variants: int = 0) -> tuple[int, int]:
     return workers, max(1, cores // workers)
 
 
-def stage_environment(threads: int) -> dict[str, str]:
+def stage_environment(workspace: Workspace, threads: int) -> dict[str, str]:
     tuning = _STAGE_TUNING | {"OMP_NUM_THREADS": str(threads)}
+    # DVC runs commands through SHELL, and a service account's is nologin or false.
+    shell = shutil.which(os.environ.get("SHELL", "")) or ""
     return {name: os.environ.get(name, value) for name, value in tuning.items()} | {
-        # So that `python` is this one, in an environment that was never activated.
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+        "PATH": os.pathsep.join([*_python_folders(workspace), os.environ.get("PATH", os.defpath)]),
+        "SHELL": shell if shell.endswith("sh") else "/bin/sh",
         OWNER: str(os.getpid()),
     }
+
+
+def _python_folders(workspace: Workspace) -> list[str]:
+    """So that dvc.yaml's `python` is this one, though it may be called python3 or python3.11."""
+    own = Path(sys.executable).parent
+    if (found := shutil.which("python", path=own)) and Path(found).samefile(sys.executable):
+        return [str(own)]
+    script = workspace.private / "bin" / "python"
+    script.parent.mkdir(exist_ok=True)
+    # Not a link, through which Python would lose its virtual environment.
+    write_text(script, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+    script.chmod(0o755)
+    return [str(script.parent), str(own)]
 
 
 def cores_for_run(workspace: Workspace) -> tuple[int, int]:
@@ -47,9 +65,12 @@ def cores_for_run(workspace: Workspace) -> tuple[int, int]:
 
 @contextmanager
 def warm_stages(workspace: Workspace) -> Iterator[None]:
-    """Not with an edited dvc.yaml, whose commands may set up an environment of their own."""
+    """Not with an edited dvc.yaml, whose commands may set up an environment of their own.
+
+    Only on Linux: elsewhere, system libraries do not survive a fork.
+    """
     with ExitStack() as stack:
-        if not workspace.has_edited_graph():
-            variables = stage_environment(cores_for_run(workspace)[1])
+        if sys.platform == "linux" and not workspace.has_edited_graph():
+            variables = stage_environment(workspace, cores_for_run(workspace)[1])
             stack.enter_context(stage_server(workspace.root, variables))
         yield

@@ -21,7 +21,7 @@ from .lifetime import environment
 
 ADDRESS = "CHRONOREC_STAGE_SERVER"
 _LONGEST_ADDRESS = 100
-_KILLED = 128 + signal.SIGKILL
+_KILLED = 137
 # Only libraries that can be forked. Polars and DuckDB start threads, which a copy would lack.
 _PRELOADED = (
     "torch",
@@ -35,10 +35,9 @@ _PRELOADED = (
 
 @contextmanager
 def stage_server(root: Path, variables: Mapping[str, str]) -> Iterator[None]:
-    """Only on Linux: elsewhere, system libraries do not survive a fork."""
     with TemporaryDirectory() as private, socket.socket(socket.AF_UNIX) as listener:
         address = str(Path(private) / "stages")
-        if sys.platform != "linux" or len(os.fsencode(address)) > _LONGEST_ADDRESS:
+        if len(os.fsencode(address)) > _LONGEST_ADDRESS:
             yield
             return
         listener.bind(address)
@@ -75,14 +74,14 @@ class _Stage(socketserver.StreamRequestHandler):
         self.wfile.write(b"%d" % report_on(stage))
 
 
-class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
-    def service_actions(self) -> None:
-        super().service_actions()
-        if os.getppid() != int(sys.argv[1]):
-            os._exit(1)
-
-
 if __name__ == "__main__":
+    # Windows has neither base class.
+    class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
+        def service_actions(self) -> None:
+            super().service_actions()
+            if os.getppid() != int(sys.argv[1]):
+                os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with kept_for_good():
         for module in _PRELOADED:

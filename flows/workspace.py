@@ -1,8 +1,10 @@
 """A workspace: one folder with the settings, the pipeline and every store."""
 
 import json
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,16 +12,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..components.errors import ChronoRecError
 from ..components.files import digest_files, write_text
-from ..registry.locations import follow_move
+from ..registry.mlflow_tables import follow_move
 from ..registry.stores import Stores
 from .activity import Activity
-from .locks import holder_of, holding
+from .locks import holder_of, holding, killed_holder
 from .params import Params, read_yaml, validate_params
 from .upgrade import upgrade_graph
 
 if TYPE_CHECKING:
     from ..components.data.feed import Feed
     from ..registry.ledger import Ledger
+    from ..registry.records import Note, NoteKind
 
 FORMAT = 2
 PathName = str | PathLike[str]
@@ -29,6 +32,7 @@ PACKAGED_GRAPH = Path(__file__).with_name("dvc.yaml")
 @dataclass(frozen=True)
 class Workspace:
     root: Path
+    ledger_timeout: float = 120
 
     @classmethod
     def open(cls, folder: PathName) -> Self:
@@ -116,16 +120,27 @@ class Workspace:
         """That of the last run, if any, so that a mistake in params.yaml stops no server."""
         if self.plan_file.exists():
             return str(read_yaml(self.plan_file)["data"]["timezone"])
-        return self.params().data.timezone
+        return "UTC" if self.only_serves() else self.params().data.timezone
+
+    def only_serves(self) -> bool:
+        """Whether it has no log, and answers with the versions that another workspace trains."""
+        return bool(self.state().get("only_serves"))
+
+    def require_trainer(self) -> None:
+        if self.only_serves():
+            raise ChronoRecError(
+                f"{self.root} only serves. Do this in the workspace that trains the models."
+            )
 
     def params(self) -> Params:
+        self.require_trainer()
         return validate_params(read_yaml(self.params_file), str(self.params_file))
 
     @cached_property
     def ledger(self) -> "Ledger":
         from ..registry.ledger import Ledger
 
-        return Ledger(Stores.of(self.root).ledger(self.root))
+        return Ledger(Stores.of(self.root).ledger(self.root), self.ledger_timeout)
 
     def exists(self) -> bool:
         return (self.private / "workspace.json").exists()
@@ -151,10 +166,35 @@ class Workspace:
         write_text(self.graph_file, PACKAGED_GRAPH.read_text(encoding="utf-8"))
         self.remember(format=FORMAT, graph=digest_files(self.graph_file))
 
-    def locked(self) -> AbstractContextManager[None]:
-        """One writer at a time."""
+    @contextmanager
+    def locked(self, failure: "NoteKind | None" = None, **about: str) -> Iterator[None]:
+        """One writer at a time. `failure` is the kind of note that it leaves if it is killed."""
         busy = f"Another run or promotion is using {self.root}. Wait for it to end."
-        return holding(self.private / "lock", busy)
+        about |= {"failure": failure or "", "since": datetime.now(UTC).isoformat()}
+        with holding(self.private / "lock", busy, **about) as killed:
+            if note := _note_on(killed):
+                with suppress(ChronoRecError):
+                    self.ledger.notes.add(note.kind, note.text, **note.details)
+            yield
 
     def is_busy(self) -> bool:
         return holder_of(self.private / "lock") is not None
+
+    def killed(self) -> "Note | None":
+        """On a run or promotion that was killed, until the next writer puts it in the ledger."""
+        return _note_on(killed_holder(self.private / "lock"))
+
+    def keeping_files(self) -> AbstractContextManager[object]:
+        """Held by those that delete stored files, and by a backup. A run only adds some."""
+        busy = f"A backup, `gc` or `forget` is using {self.root}. Wait for it to end."
+        return holding(self.private / "files.lock", busy)
+
+
+def _note_on(killed: dict[str, Any] | None) -> "Note | None":
+    if not (killed and killed.get("failure")):
+        return None
+    from ..registry.records import Note
+
+    text = "It was killed, perhaps for lack of memory or by a restart."
+    details = {"model": killed.get("model")}
+    return Note(kind=killed["failure"], who="", at=killed["since"], text=text, details=details)

@@ -14,12 +14,11 @@ def mirror_aliases(store: MlflowStore, ledger: Ledger) -> None:
         pending, written = ledger.unmirrored(), None
         while written != (wanted := {m: ledger.aliases(m) for m in KINDS if ledger.decisions(m)}):
             for model, aliases in wanted.items():
-                for alias, number in aliases.items():
-                    if number is None:
-                        store.client.delete_registered_model_alias(store.name(model), alias)
+                name, held = store.name(model), store.numbers(model)
+                for alias, number in aliases.items() if held else ():
+                    if number in held:
+                        store.client.set_registered_model_alias(name, alias, str(number))
                     else:
-                        store.client.set_registered_model_alias(
-                            store.name(model), alias, str(number)
-                        )
+                        store.client.delete_registered_model_alias(name, alias)
             written = wanted
         ledger.mark_mirrored(pending)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from sqlalchemy import delete, select
 
 from .records import Block, current_user
+from .statements import in_parts, upsert
 from .tables import BlockRow, Transaction
 
 FRESH_SECONDS = 1.0
@@ -32,13 +33,20 @@ class Blocklist:
             return [Block.model_validate(row) for row in rows]
 
     def add(self, item_ids: Sequence[str], reason: str) -> None:
-        who, now = current_user(), datetime.now(UTC)
-        with self._session() as session:
-            for item_id in item_ids:
-                session.merge(BlockRow(item_id=item_id, who=who, at=now, reason=reason))
+        about = {"who": current_user(), "at": datetime.now(UTC), "reason": reason}
+        for some in in_parts(dict.fromkeys(item_ids)):
+            with self._session() as session:
+                insert = upsert(session, BlockRow)
+                newest = {name: insert.excluded[name] for name in about}
+                session.connection().execute(
+                    insert.on_conflict_do_update(index_elements=["item_id"], set_=newest),
+                    [about | {"item_id": item_id} for item_id in some],
+                )
 
     def remove(self, item_ids: Sequence[str]) -> list[str]:
         """Returns those that were blocked."""
-        lifted = delete(BlockRow).where(BlockRow.item_id.in_(item_ids)).returning(BlockRow.item_id)
-        with self._session() as session:
-            return list(session.scalars(lifted))
+        lift, lifted = delete(BlockRow).returning(BlockRow.item_id), list[str]()
+        for some in in_parts(item_ids):
+            with self._session() as session:
+                lifted += session.connection().scalars(lift.where(BlockRow.item_id.in_(some)))
+        return lifted

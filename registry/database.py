@@ -1,27 +1,27 @@
 """Opening the ledger's database, and bringing it up to the current format."""
 
-import sqlite3
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect, text
+from sqlalchemy import Connection, Engine, event, inspect, text
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from ..components.errors import ChronoRecError, PassingError
+from . import sqlite
 
 FORMAT = 2
 _MIGRATION_LOCK = 0x43685265
+_NO_PERMISSION, _PAST_A_LIMIT = "42501", "54000"
 
 
-def sqlite_engine(file: Path) -> Engine:
-    url = URL.create("sqlite", database=str(file))
-    return create_engine(url, poolclass=NullPool, connect_args={"timeout": 30})
+class BadRowError(ChronoRecError):
+    """The database will never take this value, however often it is sent."""
 
 
-def open_database(where: Path | str) -> Engine:
+def open_database(where: Path | str, timeout: float) -> Engine:
     """A SQLite file, or a PostgreSQL URL."""
-    engine = _engine(where)
-    event.listen(engine, "handle_error", _as_passing)
+    engine = _engine(where, timeout)
+    event.listen(engine, "handle_error", _explain)
     with engine.connect() as connection:
         found = _format_of(connection)
     if found > FORMAT:
@@ -35,29 +35,33 @@ def open_database(where: Path | str) -> Engine:
     return engine
 
 
-def _engine(where: Path | str) -> Engine:
-    # Errors reach logs and webhooks, and parameters hold users' ids.
+def _engine(where: Path | str, timeout: float) -> Engine:
     if isinstance(where, Path):
-        url = URL.create("sqlite", database=str(where))
-        engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
-        event.listen(engine, "connect", _erase_what_is_deleted)
-        return engine
+        return sqlite.ledger_engine(where, timeout)
     try:
-        return create_engine(
-            where, pool_pre_ping=True, connect_args={"connect_timeout": 5}, hide_parameters=True
-        )
+        from . import postgres
     except ModuleNotFoundError:
         raise ChronoRecError("A PostgreSQL ledger needs `pip install 'psycopg[binary]'`.") from None
+    return postgres.ledger_engine(where, timeout)
 
 
-def _erase_what_is_deleted(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA secure_delete = ON")
-
-
-def _as_passing(context: ExceptionContext) -> None:
-    if isinstance(context.sqlalchemy_exception, OperationalError) and not context.is_pre_ping:
-        cause = " ".join(str(context.original_exception).split())
-        raise PassingError(f"The ledger cannot be used: {cause}")
+def _explain(context: ExceptionContext) -> None:
+    """Errors reach logs and webhooks. Their parameters and later lines may hold users' ids."""
+    error, original = context.sqlalchemy_exception, context.original_exception
+    if (
+        context.is_pre_ping
+        or not isinstance(error, DBAPIError)
+        or isinstance(error, IntegrityError)
+    ):
+        return
+    cause, code = str(original).partition("\n")[0].rstrip("."), getattr(original, "sqlstate", None)
+    if isinstance(error, DataError) or code == _PAST_A_LIMIT:
+        raise BadRowError(f"The ledger cannot store a value: {cause}.")
+    if code == _NO_PERMISSION:
+        cause += ". Its user needs CREATE on the schema, and to read and write every table"
+    elif sqlite.is_damage(original):
+        cause += ". Go back to a copy made by `chronorec backup`"
+    raise PassingError(f"The ledger cannot be used: {cause}.")
 
 
 def _format_of(connection: Connection) -> int:

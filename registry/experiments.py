@@ -1,19 +1,20 @@
 """A/B tests and their exposures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import and_, case, func, insert, select, update
+import polars as pl
+from sqlalchemy import Select, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from ..components.data.times import to_micros
 from ..components.errors import ChronoRecError
+from .database import BadRowError
 from .feedback import forgotten_among
 from .records import Experiment, Exposure
+from .statements import pages
 from .tables import ExperimentRow, ExposureRow, FeedbackRow, Transaction
-
-USER_COLUMNS = ("arm", "requests", "latency_ms", "impressions", "clicks", "revenue")
 
 
 class Experiments:
@@ -54,38 +55,52 @@ class Experiments:
         return [test for test in self.all() if test.stopped_at is None]
 
     def log(self, exposures: Sequence[Exposure]) -> None:
-        with self._session() as session:
-            gone = forgotten_among(session, {one.user_id for one in exposures})
-            if kept := [one._asdict() for one in exposures if one.user_id not in gone]:
-                session.connection().execute(insert(ExposureRow), kept)
+        """One that the database refuses is dropped, and the others are kept."""
+        try:
+            with self._session() as session:
+                gone = forgotten_among(session, {one.user_id for one in exposures})
+                if kept := [one._asdict() for one in exposures if one.user_id not in gone]:
+                    session.connection().execute(insert(ExposureRow), kept)
+        except BadRowError:
+            if half := len(exposures) // 2:
+                self.log(exposures[:half])
+                self.log(exposures[half:])
 
-    def users(self, test: Experiment) -> list[tuple[Any, ...]]:
-        """USER_COLUMNS for each exposed user. Events count from the first exposure to the stop."""
+    def users(self, test: Experiment) -> pl.DataFrame:
+        """Each exposed user's arm, requests, latency_ms, impressions, clicks and revenue.
+
+        Events count from the first exposure to the stop. Each table is read once in its own
+        order, since a join in the database would jump about a large one.
+        """
+        shown = select(
+            ExposureRow.user_id, ExposureRow.arm, ExposureRow.time, ExposureRow.latency_ms
+        ).where(ExposureRow.experiment == test.name)
         exposed = (
-            select(
-                ExposureRow.user_id,
-                ExposureRow.arm,
-                func.min(ExposureRow.time).label("first"),
-                func.count().label("requests"),
-                func.sum(ExposureRow.latency_ms).label("latency_ms"),
+            pl.concat(self._frames(shown, ExposureRow))
+            .group_by("user_id", "arm")
+            .agg(pl.sum("latency_ms"), requests=pl.len(), first=pl.min("time"))
+        )
+        during = exposed["first"].min() or 0, to_micros(test.stopped_at or datetime.now(UTC))
+        done = select(
+            FeedbackRow.user_id, FeedbackRow.type, FeedbackRow.received, FeedbackRow.revenue
+        ).where(FeedbackRow.received.between(*during))
+        totals = (
+            pl.concat(self._frames(done, FeedbackRow))
+            .join(exposed.select("user_id", "first"), on="user_id")
+            .filter(pl.col("received") >= pl.col("first"))
+            .group_by("user_id")
+            .agg(
+                pl.sum("revenue"),
+                impressions=(pl.col("type") == "impression").sum(),
+                clicks=(pl.col("type") == "click").sum(),
             )
-            .where(ExposureRow.experiment == test.name)
-            .group_by(ExposureRow.user_id, ExposureRow.arm)
-            .subquery()
         )
-        during = and_(
-            FeedbackRow.user_id == exposed.c.user_id,
-            FeedbackRow.received >= exposed.c.first,
-            FeedbackRow.received <= to_micros(test.stopped_at or datetime.now(UTC)),
-        )
-        counts = (
-            func.count(case((FeedbackRow.type == kind, 1))) for kind in ("impression", "click")
-        )
-        own = exposed.c.arm, exposed.c.requests, exposed.c.latency_ms
-        query = (
-            select(*own, *counts, func.coalesce(func.sum(FeedbackRow.revenue), 0.0))
-            .select_from(exposed.outerjoin(FeedbackRow, during))
-            .group_by(exposed.c.user_id, *own)
-        )
-        with self._session() as session:
-            return [tuple(row) for row in session.execute(query)]
+        figures = pl.exclude("user_id", "arm", "first").fill_null(0).cast(pl.Float64)
+        return exposed.join(totals, on="user_id", how="left").sort("user_id").select("arm", figures)
+
+    def _frames(
+        self, query: Select[*tuple[Any, ...]], table: type[ExposureRow | FeedbackRow]
+    ) -> Iterator[pl.DataFrame]:
+        schema = {column.name: column.type.python_type for column in query.selected_columns}
+        for page in pages(self._session, query, table.id):
+            yield pl.DataFrame([*zip(*page, strict=True)] or None, schema, orient="col")

@@ -14,6 +14,7 @@ from .records import Trial, Version
 from .settings import GateSettings
 
 ANSWERS = "loads and answers"
+ANSWERED = Check(name=ANSWERS, passed=True, detail="the stored version answers")
 SETTINGS = "settings"
 _LOSSLESS = 0.05
 
@@ -66,7 +67,7 @@ def loads_and_answers(version: Version, ledger: Ledger, root: Path) -> Check:
     except Exception as error:  # whatever stops it here would stop it in service
         detail = f"the stored version does not load and answer: {error}"
         return Check(name=ANSWERS, passed=False, detail=detail)
-    return Check(name=ANSWERS, passed=True, detail="the stored version answers")
+    return ANSWERED
 
 
 def _beats_floor(trial: Trial) -> Check:

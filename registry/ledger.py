@@ -18,8 +18,10 @@ from .tables import ChampionRow, DecisionRow, TrialRow, VersionRow
 
 
 class Ledger:
-    def __init__(self, where: Path | str) -> None:
-        self._session = sessionmaker(open_database(where)).begin
+    def __init__(self, where: Path | str, timeout: float = 120) -> None:
+        """`timeout` is the longest wait for the database, in seconds."""
+        self.engine = open_database(where, timeout)
+        self._session = sessionmaker(self.engine).begin
         self.blocklist, self.feedback = Blocklist(self._session), FeedbackStore(self._session)
         self.experiments, self.notes = Experiments(self._session), Notes(self._session)
 
@@ -148,6 +150,12 @@ class Ledger:
                 update(DecisionRow).where(DecisionRow.id.in_(decisions)).values(mirrored=True)
             )
 
+    def in_use(self, model: Kind) -> set[int]:
+        """The champion, the previous one, and those in a running test."""
+        aliases, tests = self.aliases(model), self.experiments.running()
+        tested = (number for test in tests if test.model == model for number in test.versions)
+        return set(filter(None, (aliases["champion"], aliases["previous"], *tested)))
+
     def aliases(self, model: Kind) -> dict[str, int | None]:
         """The version that each MLflow alias should name."""
         query = (
@@ -155,14 +163,15 @@ class Ledger:
         )
         with self._session() as session:
             freed = set(session.scalars(query))
-        decisions = self.decisions(model)
+        decisions, trial_of = self.decisions(model), self.trial_fingerprints(model).get
         line: list[int] = []
         for swap in (decision for decision in decisions if decision.is_swap):
-            # A version that was rolled back is never the one to go back to.
-            gone = (
-                {swap.version, swap.previous} if swap.outcome == "rolled back" else {swap.version}
-            )
-            line = [*(number for number in line if number not in gone | freed), swap.version]
+            # Versions of one trial have the same weights, and differ only in added items. Neither
+            # the champion's own weights nor any that were rolled back are the ones to go back to.
+            rolled_back = [swap.previous or 0] * (swap.outcome == "rolled back")
+            gone = {trial_of(number, number) for number in (swap.version, *rolled_back)}
+            line = [n for n in line if trial_of(n, n) not in gone and n not in freed]
+            line.append(swap.version)
         served = {decision.version for decision in decisions if decision.is_swap} | freed
         return {
             "champion": line[-1] if line else None,

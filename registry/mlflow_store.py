@@ -1,45 +1,56 @@
 """A workspace's MLflow store: its own SQLite file, or a server."""
 
 import os
+import sqlite3
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mlflow
+from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.entities import LifecycleStage
 from mlflow.exceptions import MlflowException
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
-from ..components.errors import PassingError
+from ..components.errors import ChronoRecError, PassingError
 from ..components.files import replacing
 from ..components.kinds import Kind
-from .database import sqlite_engine
 from .locations import DATABASE, EXPERIMENT, artifact_uri, tracking_uri
+from .sqlite import copy_database, sqlite_url
 from .stores import Stores
 
 _URI_VARIABLE = "MLFLOW_TRACKING_URI"
 
 
 class MlflowStore:
-    """The first opening needs the workspace's lock."""
-
     def __init__(self, root: Path) -> None:
         stores = Stores.of(root)
         self.root, self.prefix, self.is_remote = root, stores.mlflow_prefix, bool(stores.mlflow_url)
         self.uri = stores.mlflow_url or tracking_uri(root)
         with mlflow_faults():
-            if not self.is_remote and not (root / DATABASE).exists():
-                _create(root / DATABASE)
-            self.client = MlflowClient(self.uri, self.uri)
-            name = self.prefix + EXPERIMENT if self.is_remote else EXPERIMENT
-            experiment = self.client.get_experiment_by_name(name)
-            self.experiment_id: str = (
-                experiment.experiment_id
-                if experiment
-                else self.client.create_experiment(
-                    name, None if self.is_remote else artifact_uri(root)
-                )
+            self.client = (
+                MlflowClient(self.uri, self.uri) if self.is_remote else _open_file(root / DATABASE)
             )
+            self.experiment_id = self._experiment()
+
+    def _experiment(self) -> str:
+        """Anyone can delete it in MLflow's UI, and its name then stays taken."""
+        name = self.prefix + EXPERIMENT if self.is_remote else EXPERIMENT
+        if not (found := self.client.get_experiment_by_name(name)):
+            files = None if self.is_remote else artifact_uri(self.root)
+            return self.client.create_experiment(name, files)
+        if found.lifecycle_stage == LifecycleStage.DELETED:
+            self.client.restore_experiment(found.experiment_id)
+        return str(found.experiment_id)
+
+    def numbers(self, model: Kind) -> set[int]:
+        """Of the versions that it holds. Anyone can delete those too."""
+        found = self.client.search_model_versions(f"name = '{self.name(model)}'")
+        return {int(one.version) for one in found}
 
     def name(self, model: Kind) -> str:
         return self.prefix + model
@@ -70,7 +81,7 @@ class MlflowStore:
 def mlflow_faults() -> Iterator[None]:
     try:
         yield
-    except (MlflowException, OperationalError) as error:
+    except (MlflowException, DBAPIError, sqlite3.Error) as error:
         raise PassingError(f"MLflow cannot be used: {str(error).splitlines()[0][:400]}") from None
 
 
@@ -79,8 +90,36 @@ def has_model(url: str, name: str) -> bool:
     return bool(MlflowClient(url, url).search_registered_models(f"name = '{name}'"))
 
 
+def _open_file(file: Path) -> MlflowClient:
+    uri = str(sqlite_url(file))
+    with FileLock(f"{file}.lock"):
+        if not file.exists():
+            _create(file)
+        try:
+            return MlflowClient(uri, uri)
+        except MlflowException as error:
+            if "mlflow db upgrade" not in str(error):
+                raise
+        _migrate(file)
+        return MlflowClient(uri, uri)
+
+
 def _create(file: Path) -> None:
     """Under another name, since a store whose creation was cut short can never be opened."""
     with replacing(file) as partial:
-        uri = str(sqlite_engine(partial).url)
+        uri = str(sqlite_url(partial))
         MlflowClient(uri, uri).search_registered_models()
+
+
+def _migrate(file: Path) -> None:
+    """To this MLflow's schema. On a copy, since a migration that is cut short breaks the store."""
+    with TemporaryDirectory(prefix=".migrating-", dir=file.parent) as scratch:
+        copy_database(file, copy := Path(scratch) / file.name)
+        command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", str(sqlite_url(copy))]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise ChronoRecError(
+                f"MLflow {mlflow.__version__} cannot migrate {file}, which is unchanged. If a "
+                f"newer MLflow wrote it, install that one. {done.stderr.strip().splitlines()[-1]}"
+            )
+        copy_database(copy, file)

@@ -1,5 +1,6 @@
 """The ledger's record of all that is not a decision: runs, overrides, tests and purges."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -27,3 +28,10 @@ class Notes:
 
     def last_run(self) -> Note | None:
         return next(iter(self.newest("run", "run failed", "data refused", most=1)), None)
+
+    def rewrite_failures(self, rewritten: Callable[[str], str]) -> None:
+        """Their texts quote errors, which may quote a user's data."""
+        kinds = ("run failed", "promotion failed", "data refused", "alert")
+        with self._session() as session:
+            for row in session.scalars(select(NoteRow).where(NoteRow.kind.in_(kinds))).all():
+                row.text = rewritten(row.text)

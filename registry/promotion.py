@@ -42,7 +42,7 @@ def consider(
 def roll_back(
     model: Kind, ledger: Ledger, root: Path, reason: str | None, seen: int | None = None
 ) -> Decision:
-    """To the champion before this one. A second rollback goes further back, and never forward."""
+    """To the last champion with other weights. A second rollback goes further back."""
     champion, number = ledger.champion(model), ledger.aliases(model)["previous"]
     target = None if number is None else ledger.find_version(model, number=number)
     if champion is None or target is None:

@@ -110,7 +110,15 @@ class Decision(BaseModel):
 
 
 NoteKind = Literal[
-    "run", "run failed", "data refused", "data accepted", "alert", "test", "forget", "gc"
+    "run",
+    "run failed",
+    "promotion failed",
+    "data refused",
+    "data accepted",
+    "alert",
+    "test",
+    "forget",
+    "gc",
 ]
 
 
@@ -178,4 +186,4 @@ def current_user() -> str:
     try:
         return _acting.get() or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
-        return f"uid {os.getuid()}"
+        return f"uid {os.getuid()}" if hasattr(os, "getuid") else "unknown"

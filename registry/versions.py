@@ -16,11 +16,10 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 
 from ..components.answering.bundle import read_manifest
 from ..components.data.times import to_iso
-from ..components.errors import ChronoRecError
 from ..components.files import digest, digest_files, flush_to_disk, write_text
 from ..components.kinds import KINDS, Kind
 from . import pyfunc
-from .bundles import local_bundle, model_folder
+from .bundles import local_bundle
 from .ledger import Ledger
 from .locations import ARTIFACTS
 from .mlflow_store import MlflowStore, mlflow_faults
@@ -40,17 +39,15 @@ def register(
     """The ledger is written last. After a crash before that, MLflow's version is taken up again."""
     client, fingerprint, name = store.client, fingerprint_of(trial, bundle), store.name(trial.model)
     trained_through = to_iso(read_manifest(bundle).trained_through)
-    taken = ledger.trial_fingerprints(trial.model)
+    last = max(ledger.trial_fingerprints(trial.model), default=0)
     found = client.search_model_versions(f"name = '{name}' and tags.fingerprint = '{fingerprint}'")
-    if not (registered := next((one for one in found if int(one.version) not in taken), None)):
+    if not (registered := next((one for one in found if int(one.version) > last), None)):
         tags = tags_of(trial) | {"fingerprint": fingerprint, "trained_through": trained_through}
         registered = _create_version(store, trial, run_id, bundle, dvc_lock, tags)
-    number = int(registered.version)
-    if number in taken:
-        raise ChronoRecError(
-            f"MLflow at {store.uri} does not hold the {trial.model} versions that the ledger "
-            "has. Go back to the store that they were registered in."
-        )
+    # Where the whole model was deleted, MLflow counts from 1 again.
+    while (number := int(registered.version)) <= last:
+        client.delete_model_version(name, registered.version)
+        registered = _new_version(store, name, str(registered.source), run_id, registered.tags)
     folder = store.root / ARTIFACTS / "copies" / f"{trial.model}-{number}"
     if not store.is_remote:
         folder = Path(
@@ -85,20 +82,13 @@ def register(
 
 @mlflow_faults()
 def remove_freed(store: MlflowStore, ledger: Ledger) -> None:
-    """Delete freed versions from MLflow, and the files of any version that the ledger lacks."""
-    kept = set()
+    """Delete from MLflow every version that the ledger has freed, or never had."""
     for model in KINDS:
-        live = {version.number: version for version in ledger.versions(model)}
-        kept |= {model_folder(store.root, version) for version in live.values()}
-        for found in store.client.search_model_versions(f"name = '{store.name(model)}'"):
-            if (number := int(found.version)) not in live:
-                if store.is_remote:
-                    with store.as_default():
-                        _artifacts_of(store, model, number).delete_artifacts()
-                store.client.delete_model_version(found.name, found.version)
-    for pattern in ("models/*/artifacts", "copies/*"):
-        for folder in set((store.root / ARTIFACTS).glob(pattern)) - kept:
-            shutil.rmtree(folder)
+        for number in store.numbers(model) - {one.number for one in ledger.versions(model)}:
+            if store.is_remote:
+                with store.as_default():
+                    _artifacts_of(store, model, number).delete_artifacts()
+            store.client.delete_model_version(store.name(model), str(number))
 
 
 def _artifacts_of(store: MlflowStore, model: Kind, number: int) -> ArtifactRepository:
@@ -130,7 +120,14 @@ def _create_version(
     client.finalize_logged_model(logged.model_id, LoggedModelStatus.READY)
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name)
+    return _new_version(store, name, logged.model_uri, run_id, tags)
+
+
+def _new_version(
+    store: MlflowStore, name: str, source: str, run_id: str, tags: dict[str, str]
+) -> ModelVersion:
+    """`source` is a logged model's URI, which ends with its id."""
     with store.as_default():
-        return client.create_model_version(
-            name, logged.model_uri, run_id, tags, model_id=logged.model_id
+        return store.client.create_model_version(
+            name, source, run_id, tags, model_id=source.rpartition("/")[2]
         )

@@ -14,6 +14,7 @@ from chronorec.components.generator.training import refresh_generator
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
 from hypothesis import settings
+from stores import POSTGRES, new_database
 from support import SIMULATION, TINY_RANKER, make_dataset, make_generator
 
 import chronorec
@@ -21,6 +22,14 @@ import chronorec
 collect_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def postgres():
+    """The URL of an empty database."""
+    if not POSTGRES:
+        pytest.skip("run it as `bin/with-stores bin/test`")
+    return new_database()
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from importlib import metadata
 from typing import Any, cast
 
@@ -17,19 +18,20 @@ from ...components.answering.recommending import GeneratorPredictor
 from ...components.data.times import now_micros, to_iso
 from ...components.errors import ChronoRecError, PassingError
 from ...components.kinds import Kind
-from ...flows.fleet import Fleet
+from ...flows.fleet import LEDGER_SECONDS, Fleet
 from ...registry.records import Exposure
 from .batcher import Batcher
 from .events import Events, Stored, parse_events
 from .guard import Guard, is_trusted, read_body, refusal
 from .metrics import Measuring, Metrics
 
+_LARGE_BYTES, _LARGE_AT_ONCE = 1 << 15, 2
 _BODIES: dict[str, TypeAdapter[Any]] = {"Request": TypeAdapter(shapes.Request), "Events": Events}
 
 
 def create_app(fleet: Fleet, token: str | None) -> FastAPI:
     app = FastAPI(title="ChronoRec", version=metadata.version("chronorec"), redoc_url=None)
-    metrics, batcher, zone = Metrics(fleet), Batcher(), fleet.workspace.timezone()
+    metrics, batcher, large = Metrics(fleet), Batcher(), asyncio.Semaphore(_LARGE_AT_ONCE)
     writer = ThreadPoolExecutor(1)  # SQLite has one writer, and makes any other sleep
     app.add_middleware(Guard, token=token)
     app.add_middleware(Measuring, metrics=metrics)
@@ -39,6 +41,11 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
     async def answer(model: Kind, http: Request) -> Response:
         body = await read_body(http)
         arrived, started = now_micros(), time.perf_counter()
+        # Parsed, a body takes many times its size. Large ones wait as bytes, and hold up no other.
+        async with large if len(body) > _LARGE_BYTES else nullcontext():
+            return await answer_body(model, body, arrived, started)
+
+    async def answer_body(model: Kind, body: bytes, arrived: int, started: float) -> Response:
         request = shapes.parse_request(body, "The request", needs_candidates=model == "ranker")
         if not (choice := fleet.choose(model, request.user_id)):
             raise PassingError(f"No {model} is being served. /health says more.")
@@ -57,6 +64,11 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
         metrics.fallbacks.labels(model).inc("fallback" in found)
         return JSONResponse(found)
 
+    def store(body: bytes) -> Stored:
+        rows = parse_events(body, fleet.timezone())
+        stored = fleet.store(rows)
+        return Stored(stored=stored, ignored=len(rows) - stored)
+
     @app.post("/recommend", response_model=shapes.Answer, openapi_extra=_takes("Request"))
     async def recommend(http: Request) -> Response:
         """The user's next items."""
@@ -70,16 +82,19 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
     @app.post("/events", openapi_extra=_takes("Events"))
     async def events(http: Request) -> Stored:
         """Takes an event or a list of them, and answers once they are on disk."""
-        rows = parse_events(await read_body(http), zone)
-        stored = await asyncio.wrap_future(writer.submit(fleet.ledger.feedback.add, rows))
-        metrics.events.labels("stored").inc(stored)
-        metrics.events.labels("ignored").inc(len(rows) - stored)
-        return Stored(stored=stored, ignored=len(rows) - stored)
+        writing = asyncio.wrap_future(writer.submit(store, await read_body(http)))
+        try:
+            done = await asyncio.wait_for(writing, 2 * LEDGER_SECONDS)
+        except TimeoutError:
+            raise PassingError("The ledger is too slow. Send the events again.") from None
+        metrics.events.labels("stored").inc(done.stored)
+        metrics.events.labels("ignored").inc(done.ignored)
+        return done
 
     @app.get("/health")
     async def health(http: Request) -> dict[str, Any]:
-        """200 while the process lives. With a token set, the problems' causes need it."""
-        problems = fleet.problems
+        """200 while the process lives. With a token set, the causes need it."""
+        problems, trusted = fleet.monitor.problems(), is_trusted(http.headers, token)
         return {
             "status": "degraded" if problems else "ok",
             "models": {
@@ -89,7 +104,8 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
                 }
                 for model, one in fleet.champions().items()
             },
-            "problems": list(problems.values() if is_trusted(http.headers, token) else problems),
+            "problems": list(problems.values() if trusted else problems),
+            "alarms": [one.detail if trusted else one.name for one in fleet.monitor.alarms],
         }
 
     @app.get("/ready")

@@ -9,7 +9,9 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from ...components.answering.predictor import Predictor
-from ...components.answering.request import Answer, Request
+from ...components.answering.request import DEFAULT_K, Answer, Request
+
+_MOST_TOGETHER = 10_000
 
 
 class _Waiting(NamedTuple):
@@ -35,14 +37,22 @@ class Batcher:
             self._answer_those_waiting()
 
     def _answer_those_waiting(self) -> None:
-        taken = [self._queue.get()]
-        taken += [self._queue.get() for _ in range(self._queue.qsize())]
+        taken, size = list[_Waiting](), 0
+        while not taken or (self._queue.qsize() and size < _MOST_TOGETHER):
+            taken.append(self._queue.get())
+            size += _size(taken[-1].request)
         groups = defaultdict(list)
         for waiting in taken:
             if waiting.result.set_running_or_notify_cancel():
                 groups[waiting.versions].append(waiting)
         for group in groups.values():
             _answer_together(group)
+
+
+def _size(request: Request) -> int:
+    """About how many events and items are scored for it, which is what takes the memory."""
+    lists = (request.history, request.candidates, request.basket)
+    return sum(len(one or ()) for one in lists) + 10 * (request.k or DEFAULT_K)
 
 
 def _answer_together(group: list[_Waiting]) -> None:

@@ -1,6 +1,7 @@
 """Who may ask, and how much. A request passes here before anything parses it."""
 
 import asyncio
+from collections import Counter
 
 from fastapi import HTTPException, Request
 from fastapi.responses import JSONResponse
@@ -31,18 +32,18 @@ def refusal(status: int, message: str) -> JSONResponse:
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self.app, self.token, self.in_flight = app, token, 0
+        self.app, self.token, self.in_flight = app, token, Counter[str | None]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (refused := self._refuse(scope)):
             await refused(scope, receive, send)
             return
-        counts = scope.get("method") == "POST"
-        self.in_flight += counts
+        queue = _queue_of(scope)
+        self.in_flight[queue] += 1
         try:
             await self.app(scope, receive, send)
         finally:
-            self.in_flight -= counts
+            self.in_flight[queue] -= 1
 
     def _refuse(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
@@ -52,9 +53,16 @@ class Guard:
             return refusal(401, "Send the token as `Authorization: Bearer TOKEN`.")
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return refusal(413, _TOO_LARGE)
-        if scope["method"] == "POST" and self.in_flight >= MAX_IN_FLIGHT:
+        if (queue := _queue_of(scope)) and self.in_flight[queue] >= MAX_IN_FLIGHT:
             return refusal(503, "The server is overloaded. Try again shortly.")
         return None
+
+
+def _queue_of(scope: Scope) -> str | None:
+    """Events that wait for the ledger must not take the answers' places."""
+    if scope.get("method") != "POST":
+        return None
+    return "events" if scope["path"] == "/events" else "answers"
 
 
 async def read_body(request: Request) -> bytes:

@@ -31,6 +31,7 @@ class Metrics:
         self.version = self._make(Gauge, "model_version", "The version being served.", "model")
         self.newest = self._make(Gauge, "trained_through_seconds", "Its newest event.", "model")
         self.problems = self._make(Gauge, "problems", "Those that /health lists.")
+        self.alarms = self._make(Gauge, "alarms", "Those that `chronorec doctor` lists.")
         self.seconds = Histogram(
             "chronorec_request_seconds",
             "Latency.",
@@ -43,7 +44,8 @@ class Metrics:
         for model, champion in self.fleet.champions().items():
             self.version.labels(model).set(champion.version or 0)
             self.newest.labels(model).set(champion.manifest.trained_through / SECOND)
-        self.problems.set(len(self.fleet.problems))
+        self.problems.set(len(self.fleet.monitor.problems()))
+        self.alarms.set(len(self.fleet.monitor.alarms))
         return generate_latest(self.registry)
 
     def _make(self, kind: type[_Metric], name: str, about: str, *labels: str) -> _Metric:

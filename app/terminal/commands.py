@@ -89,8 +89,9 @@ def _run(workspace: Path, preset: str | None = None, accept_data: str | None = N
     say()
     if outcome.drift:
         say(f"Drift from the champion's data: {outcome.drift}.")
-    for alarm in [] if params.data.simulated else outcome.alarms:
-        say(f"Alarm: {alarm.detail}.", "yellow")
+    for alarm in outcome.alarms:
+        if not outcome.decisions or alarm.event == "alarm":  # the others are shown as decisions
+            say(f"Alarm: {alarm.detail.rstrip('.')}.", "yellow")
     if outcome.is_idle:
         say("Nothing has changed, so nothing was trained or registered.")
     for decision in outcome.decisions:

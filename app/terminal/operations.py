@@ -1,4 +1,4 @@
-"""The commands that keep a workspace running: doctor, rollback, gc, restore and forget."""
+"""The commands that keep a workspace running: doctor, rollback, gc, restore, forget and backup."""
 
 from pathlib import Path
 
@@ -63,3 +63,12 @@ def forget(workspace: Path, user_ids: list[str]) -> None:
     say("Later runs will leave the user out. These are out of reach:")
     for place in done.out_of_reach:
         say(f"  {place}")
+
+
+def backup(workspace: Path, folder: Path, ledger_url: str | None) -> None:
+    from ...flows.backup import backup
+
+    done = backup(workspace, folder, ledger_url=ledger_url)
+    say(f"{done.folder} is a whole workspace, of {done.bytes / 1e6:,.1f} MB.")
+    for place in done.not_included:
+        say(f"  It does not include {place}.")

@@ -11,9 +11,13 @@ from .steps import showing_messages
 
 
 def init(folder: Path, events: list[str] | None, options: dict[str, Any]) -> None:
-    from ...flows.create import init
+    from ...flows.create import Serving, init
 
-    _show(init(folder, events, **options).inspection)
+    made = init(folder, events, **options)
+    if isinstance(made, Serving):
+        say(f"{folder} serves what another workspace trains. Next: {command('serve', folder)}")
+        return
+    _show(made.inspection)
     say(f"The settings are in {folder / 'params.yaml'}. Next: {command('run', folder)}")
 
 

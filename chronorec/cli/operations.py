@@ -30,7 +30,7 @@ def schedule(
 
 @app.command()
 def doctor(workspace: WorkspaceOption = Path(), as_json: Json = False) -> None:
-    """Check the feed, the champions and the last run. Exits with 1 on an alarm."""
+    """Check whether anything needs a person. Exits with 1 if so."""
     from ..app.terminal import operations
 
     if not operations.doctor(workspace, as_json):
@@ -71,3 +71,17 @@ def forget(
     from ..app.terminal import operations
 
     operations.forget(workspace, users)
+
+
+@app.command()
+def backup(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    workspace: WorkspaceOption = Path(),
+    ledger_url: Annotated[
+        str | None, Option(metavar="URL", help="An empty PostgreSQL database, for the copy.")
+    ] = None,
+) -> None:
+    """Copy the workspace to a new folder, while it serves and trains."""
+    from ..app.terminal import operations
+
+    operations.backup(workspace, folder, ledger_url)

@@ -18,5 +18,7 @@ class CheckSettings(Settings):
     """How far the share of rows without a user may rise above that of the worst earlier day."""
     overdue_hours: float = Field(default=48, gt=0)
     """An alarm is raised when the feed is silent this much longer than it has been lately."""
+    expect_exports: bool = True
+    """Whether the files or the query must go on growing, although /events collects some."""
     champion_days: float = Field(default=14, gt=0)
     """An alarm is raised when a champion's newest event is older than this."""

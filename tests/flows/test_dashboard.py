@@ -105,6 +105,7 @@ def test_comparing_promoting_and_rolling_back(two_rankers, dashboard, serve, bro
     late.sees("There has been a newer decision")
     outcomes = [one.outcome for one in chronorec.history(two_rankers) if one.model == "ranker"]
     assert outcomes == ["promoted", "forced", "rolled back"]
+    expect(late.table("Audit trail")).to_contain_text(re.compile("failed.*newer decision"))
 
 
 def test_users_text_stays_text_on_a_log_without_labels(two_rankers, dashboard, browser):
@@ -216,6 +217,7 @@ def test_an_empty_workspace_a_run_in_progress_and_a_failed_one(tmp_path, dashboa
         words = visitor.open(name)
     assert "The last run did not finish" in words
     assert "events.csv is not a file" in words
+    assert "not valid YAML" in words
 
 
 def test_other_addresses_are_read_only_or_ask_for_the_token(older_workspace, dashboard, browser):

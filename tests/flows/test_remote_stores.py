@@ -1,6 +1,5 @@
 """With PostgreSQL and an MLflow server, which bin/with-stores starts."""
 
-import os
 import shutil
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ import mlflow
 import pytest
 from chronorec.flows.workspace import Workspace
 from processes import wait_until
-from sqlalchemy import create_engine
+from stores import MLFLOW, needs_stores
 from support import (
     TINY_GENERATOR,
     TINY_RANKER,
@@ -23,16 +22,10 @@ from support import (
 import chronorec
 from chronorec import ChronoRecError
 
-POSTGRES, MLFLOW = (os.environ.get(f"TEST_{name}_URL") for name in ("POSTGRES", "MLFLOW"))
-needs_stores = pytest.mark.skipif(not POSTGRES, reason="run it as `bin/with-stores bin/test`")
-
 
 @pytest.fixture
-def places():
-    name = f"test_{uuid.uuid4().hex}"
-    with create_engine(f"{POSTGRES}/postgres", isolation_level="AUTOCOMMIT").connect() as server:
-        server.exec_driver_sql(f"CREATE DATABASE {name}")
-    return {"ledger_url": f"{POSTGRES}/{name}", "mlflow_url": MLFLOW, "mlflow_prefix": f"{name}."}
+def places(postgres):
+    return {"ledger_url": postgres, "mlflow_url": MLFLOW, "mlflow_prefix": f"{uuid.uuid4().hex}."}
 
 
 def test_a_password_is_never_stored(first_run, tmp_path):
@@ -56,7 +49,9 @@ def test_the_whole_flow(first_run, places, serve, tmp_path, monkeypatch):
         chronorec.init(elsewhere, files / "events.csv", **places | {"ledger_url": None})
 
     # Another machine has only the two URLs, and downloads what it serves.
-    chronorec.init(elsewhere, files / "events.csv", **places)
+    assert "serves what another" in cli("init", elsewhere, *options).stdout
+    with pytest.raises(ChronoRecError, match="only serves"):
+        chronorec.run(elsewhere)
     server, request = (
         serve(elsewhere),
         {"user_id": "u1", "time": 1770033600, "candidates": ["d1", "d2"]},
@@ -96,6 +91,8 @@ def test_the_whole_flow(first_run, places, serve, tmp_path, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         assert list(filter(None, pool.map(roll_back, range(4)))) == [1]
     wait_until(lambda: server.version("ranker") == 1, 30)
+    assert chronorec.doctor(elsewhere).passed
+    wait_until(lambda: not (elsewhere / "mlartifacts/copies/ranker-2").exists(), 10)
     assert chronorec.gc(root, keep=0).versions["ranker"] == [2]
     assert aliases(root, "ranker") == {"champion": 1}
     assert chronorec.restore(root, "generator", 1, tmp_path / "restored").data.exists()

@@ -84,12 +84,18 @@ def test_a_forgotten_user_is_in_no_store_and_stays_out(older_workspace, serve, t
     root, server = older_workspace, serve(older_workspace)
     click = {"event_id": 1, "type": "click", "user_id": USER, "item_id": "d1"}
     server.post("/events", click)
+    events = (root / "simulated/events.csv").read_bytes()
+    (root / "simulated/events.csv").write_bytes(events + f"u1,d1,{USER},1,1\n".encode())
+    assert USER in cli("run", "-w", root, status=2).stderr
+    (root / "simulated/events.csv").write_bytes(events)
+    assert any("prefect.db" in name for name in files_with_the_user(root))
     assert len(files_with_the_user(root)) > 10
     other = chronorec.recommend(root, [{"user_id": "u1", "time": 1770033600}])
 
     printed = cli("forget", USER, "-w", root).stdout
     assert "simulated/events.csv" in printed
     assert "trained weights" in printed
+    assert "'[forgotten]' is not" in chronorec.doctor(root).last_run.text
     assert server.post("/events", click | {"event_id": 2}) == {"stored": 0, "ignored": 1}
     assert server.post("/recommend", {"user_id": USER})["fallback"] == "trending"
     assert files_with_the_user(root) == ["simulated/events.csv"]
@@ -103,3 +109,17 @@ def test_a_forgotten_user_is_in_no_store_and_stays_out(older_workspace, serve, t
     assert len(chronorec.run(root).registered) == 1
     assert Workspace(root).report("ingest")["left_out"]["forgotten user"] > 0
     assert files_with_the_user(root) == ["simulated/events.csv"]
+
+
+@pytest.mark.parametrize("forgets", ["owner", "borrower"])
+def test_forgetting_leaves_a_shared_cache_to_the_others(first_run, tmp_path, forgets):
+    roots = {
+        name: shutil.copytree(first_run.root, tmp_path / name) for name in ("owner", "borrower")
+    }
+    dvc(roots["borrower"], "cache", "dir", roots["owner"] / ".dvc/cache")
+    chronorec.gc(roots["borrower"])
+    root = roots.pop(forgets)
+    assert any("DVC cache" in place for place in chronorec.forget(root, [USER]).out_of_reach)
+    chronorec.gc(root, keep=0)
+    assert not chronorec.restore(root, "ranker", 1, tmp_path / "own").same_data
+    assert chronorec.restore(*roots.values(), "ranker", 1, tmp_path / "other").same_data

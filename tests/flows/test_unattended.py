@@ -4,7 +4,6 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import time
 
 import polars as pl
 import psutil
@@ -125,19 +124,14 @@ def test_a_broken_feed_stops_the_run_until_a_person_accepts_it(workspace):
         outcome = chronorec.run(workspace, accept_data="the tracker was off")
         assert outcome.drift.click_rate[1] < outcome.drift.click_rate[0]
         events = [message["event"] for message in messages]
-        assert events == ["data refused", "refused", "alarm", "alarm", "alarm"]
+        assert events == ["data refused", "refused"]
         assert "test window has" in messages[1]["text"]
-        # The simulated log ended long ago. Each alarm is raised once a day.
-        assert len(chronorec.run(workspace).alarms) == 3
-        assert len(messages) == 5
+        assert [alarm.name for alarm in chronorec.run(workspace).alarms] == ["refused ranker"]
+        assert len(messages) == 2
     assert "the tracker was off" in cli("history", "-w", workspace).stdout
     assert "ALARM" in cli("doctor", "-w", workspace, status=1).stdout
-
-
-def test_a_healthy_workspace_raises_no_alarm(workspace):
-    days = time.time() / 86_400
-    edit_params(workspace, checks={"overdue_hours": 24 * days, "champion_days": days})
-    assert "ALARM" not in cli("doctor", "-w", workspace).stdout
+    chronorec.promote(workspace, "ranker", 2, force=True, reason="enough users")
+    assert chronorec.doctor(workspace).passed
 
 
 def test_no_run_brings_back_a_version_that_was_rolled_back(older_workspace):

@@ -17,7 +17,6 @@ from chronorec.components.evaluation.report import Estimate, Report
 from chronorec.components.evaluation.settings import EvaluationSettings
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
-from chronorec.registry.database import open_database
 from chronorec.registry.ledger import Ledger
 from chronorec.registry.promotion import consider, roll_back
 from chronorec.registry.records import Decision, Trial, Version
@@ -186,6 +185,21 @@ def test_each_rollback_goes_further_back(ledger, add, gate, tmp_path):
         roll_back("ranker", ledger, tmp_path, None)
 
 
+def test_a_rollback_passes_over_versions_with_the_same_weights(ledger, add, gate, tmp_path):
+    def with_more_items(version):
+        number = len(ledger.versions("ranker")) + 1
+        copy = version.model_copy(update={"number": number, "fingerprint": str(number)})
+        ledger.add_version(copy)
+        return copy
+
+    for day in "ab":
+        gate(version := add(USUAL_LOSS, test_hash=day))
+        gate(with_more_items(version))
+    assert roll_back("ranker", ledger, tmp_path, None).version == 2
+    with pytest.raises(ChronoRecError, match="no earlier champion"):
+        roll_back("ranker", ledger, tmp_path, None)
+
+
 def test_a_version_that_cannot_load_is_never_served(add, gate, tmp_path):
     decision = gate(add(USUAL_LOSS, location=tmp_path), force=True, reason="please")
     assert decision.outcome == "refused"
@@ -217,7 +231,7 @@ def test_of_promotions_at_once_exactly_one_wins(ledger, tmp_path):
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(tmp_path):
-    with open_database(tmp_path / "ledger.db").connect() as connection:
+    with Ledger(tmp_path / "ledger.db").engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 

@@ -7,10 +7,12 @@ import polars as pl
 import streamlit as st
 
 from ....components.data.times import describe_duration
+from ....components.errors import ChronoRecError
 from ....components.evaluation.report import MODEL
 from ....components.kinds import KINDS, Kind
+from ....components.monitoring.alarms import HealthCheck
 from ....components.monitoring.drift import Drift
-from ....flows.health import doctor, freshness
+from ....flows.health import LAST_RUN, PROMOTION, Health, assess
 from ....flows.schedule import next_run
 from ....registry.records import Note, Version
 from ... import figures
@@ -22,13 +24,16 @@ _ENDINGS = {"run": "Finished", "run failed": "Failed", "data refused": "Stopped 
 
 
 def show(site: Site) -> None:
-    versions = {model: site.ledger.versions(model) for model in KINDS}
     if site.workspace.is_busy():
         follow_run(site, site.workspace.is_busy)
-    last_run = site.ledger.notes.last_run()
+    health = assess(site.workspace)
+    try:
+        versions = {model: site.ledger.versions(model) for model in KINDS}
+    except ChronoRecError:
+        _show_attention(site, health)
+        return
     if not any(versions.values()):
-        if last_run and last_run.kind != "run":
-            _show_failure(site, last_run)
+        _show_alarms(site, [alarm for alarm in health.alarms if alarm.name not in KINDS])
         site.say_nothing_yet("No model has been trained yet.")
         return
     cards, attention = st.columns(3), st.container()
@@ -36,9 +41,9 @@ def show(site: Site) -> None:
         with column:
             _show_champion(site, model)
     with cards[-1]:
-        _show_runs(site, last_run)
+        _show_runs(site, health.last_run)
     with attention:
-        _show_attention(site, last_run)
+        _show_attention(site, health)
     text.section(
         "Quality over time",
         "Each version was tested on its own newest days, so read it against its baselines.",
@@ -75,26 +80,21 @@ def _show_runs(site: Site, last: Note | None) -> None:
     text.card("Retraining", _ENDINGS[last.kind] if last else "No run is recorded", facts)
 
 
-def _show_attention(site: Site, last_run: Note | None) -> None:
+def _show_attention(site: Site, health: Health) -> None:
     text.section("Needs attention")
-    failed = [check for check in doctor(site.workspace.root).checks if not check.passed]
-    if site.workspace.params().data.simulated:  # its log is as old as the simulator made it
-        failed = [check for check in failed if check not in freshness(site.workspace)]
-    for check in failed:
-        if last_run and check.name == "last run":
-            _show_failure(site, last_run)
-        else:
-            text.notice("warn", text.sentence(check.detail))
-    if not failed:
+    _show_alarms(site, health.alarms)
+    if health.passed:
         text.notice("good", "Nothing does.")
-    if last_run and (drift := last_run.details.get("drift")):
+    if health.last_run and (drift := health.last_run.details.get("drift")):
         text.line(f"Drift at the last run: {Drift(**drift)}.", "quiet")
 
 
-def _show_failure(site: Site, run: Note) -> None:
-    """Its cause may quote a user's id."""
-    cause = "`chronorec doctor` has the cause." if site.read_only else run.text
-    text.notice("bad", f"The last run did not finish. {cause}")
+def _show_alarms(site: Site, alarms: list[HealthCheck]) -> None:
+    for alarm in alarms:
+        words, is_failure = alarm.detail, alarm.name in (LAST_RUN, PROMOTION)
+        if is_failure and site.read_only:  # its cause may quote a user's id
+            words = f"{words.partition(': ')[0]}. `chronorec doctor` has the cause"
+        text.notice("bad" if is_failure or alarm.affects_serving else "warn", text.sentence(words))
 
 
 def _chart_quality(site: Site, model: Kind, versions: list[Version]) -> None:

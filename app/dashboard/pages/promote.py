@@ -3,6 +3,7 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
+from operator import itemgetter
 
 import streamlit as st
 
@@ -13,7 +14,7 @@ from ....flows.background import promote_apart
 from ....flows.candidates import candidates, evidence_for
 from ....flows.commands import rollback
 from ....registry.gate import ANSWERS
-from ....registry.records import Decision, Trial, Version
+from ....registry.records import Decision, Note, NoteKind, Trial, Version
 from .. import text
 from ..confirming import act, show_result
 from ..progress import follow_run
@@ -21,6 +22,7 @@ from ..site import Site, choose_model
 from ..tables import Cell, Row, show_table
 
 _WORKERS = ThreadPoolExecutor(2)
+_FAILED: NoteKind = "promotion failed"
 
 
 def show(site: Site) -> None:
@@ -42,7 +44,11 @@ def show(site: Site) -> None:
         else:
             text.notice("info", "There is no other variant or version. Add one to params.yaml.")
     text.section("Audit trail", "Every decision of the gate or of a person, newest first.")
-    show_table("Audit trail", [_audit_row(site, decision) for decision in reversed(decisions)])
+    rows = [(decision.at, _audit_row(site, decision)) for decision in decisions]
+    for note in filter(None, [site.workspace.killed(), *site.ledger.notes.newest(_FAILED)]):
+        if note.kind == _FAILED and note.details["model"] == model:
+            rows.append((note.at, _failure_row(site, note)))
+    show_table("Audit trail", [row for _, row in sorted(rows, key=itemgetter(0), reverse=True)])
 
 
 def _show_champion(
@@ -181,4 +187,17 @@ def _audit_row(site: Site, decision: Decision) -> Row:
         "Who": Cell(decision.who, small="" if decision.by_hand else "by a run"),
         "Checks": Cell(passed, small=f"not {', '.join(failed)}" if failed else ""),
         "Reason": decision.reason,
+    }
+
+
+def _failure_row(site: Site, note: Note) -> Row:
+    return {
+        "When": site.when(note.at),
+        "Version": None,
+        "Outcome": Cell("failed", "bad"),
+        "Champion before": None,
+        "Who": Cell(note.who),
+        "Checks": Cell(""),
+        # It may quote a user's id.
+        "Reason": "`chronorec history` has the cause." if site.read_only else note.text,
     }
