@@ -20,6 +20,7 @@ from ..components.errors import ChronoRecError, PassingError
 from ..components.files import replacing
 from ..components.kinds import Kind
 from .locations import DATABASE, EXPERIMENT, artifact_uri, tracking_uri
+from .mlflow_tables import is_of_another_mlflow
 from .sqlite import copy_database, sqlite_url
 from .stores import Stores
 
@@ -95,13 +96,9 @@ def _open_file(file: Path) -> MlflowClient:
     with FileLock(f"{file}.lock"):
         if not file.exists():
             _create(file)
-        try:
-            return MlflowClient(uri, uri)
-        except MlflowException as error:
-            if "mlflow db upgrade" not in str(error):
-                raise
-        _migrate(file)
-        return MlflowClient(uri, uri)
+        elif is_of_another_mlflow(file):
+            _migrate(file)
+    return MlflowClient(uri, uri)
 
 
 def _create(file: Path) -> None:

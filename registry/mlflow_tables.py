@@ -30,3 +30,12 @@ def follow_move(root: Path) -> None:
                 f"WHERE substr({column}, 1, length(:old)) = :old",
                 {"old": old, "new": new},
             )
+
+
+def is_of_another_mlflow(file: Path) -> bool:
+    """MLflow would refuse such a store, or else migrate it in place, with no way back."""
+    from mlflow.store.db.utils import _get_latest_schema_revision
+
+    with closing(sqlite3.connect(file, 30)) as store:
+        (found,) = store.execute("SELECT version_num FROM alembic_version").fetchone()
+    return bool(found != _get_latest_schema_revision())

@@ -6,9 +6,12 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from chronorec.registry.locations import tracking_uri
 from chronorec.registry.mlflow_store import MlflowStore
+from chronorec.registry.mlflow_tables import is_of_another_mlflow
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base as InitialBase
 from sqlalchemy import create_engine
+
+from chronorec import ChronoRecError
 
 
 def test_the_callers_own_store_still_follows_its_variable(tmp_path, monkeypatch):
@@ -27,6 +30,13 @@ def test_a_store_of_an_older_mlflow_is_migrated(tmp_path):
     config = _get_alembic_config(url)
     *_, older = islice(ScriptDirectory.from_config(config).walk_revisions(), 6)
     command.upgrade(config, older.revision)
-    with pytest.raises(mlflow.MlflowException, match="out-of-date"):
-        mlflow.MlflowClient(url, url)
+    assert is_of_another_mlflow(tmp_path / "mlflow.db")
     assert MlflowStore(tmp_path).numbers("ranker") == set()
+    assert not is_of_another_mlflow(tmp_path / "mlflow.db")
+
+    with create_engine(url).begin() as store:
+        store.exec_driver_sql("UPDATE alembic_version SET version_num = 'newer'")
+    before = (tmp_path / "mlflow.db").read_bytes()
+    with pytest.raises(ChronoRecError, match="If a newer MLflow wrote it"):
+        MlflowStore(tmp_path)
+    assert (tmp_path / "mlflow.db").read_bytes() == before
