@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import chain, count
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError, SQLAlche
 from ..components.errors import ChronoRecError, PassingError
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_MARK = "7350918264"
+_NUMBERED = re.compile(rf"{_MARK}(\d{{3}})")
 _SECRET_OPTION = re.compile("pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
 _ROWS_A_BATCH = 200_000
 
@@ -19,9 +22,8 @@ def storable(url: str) -> str:
     """The URL as params.yaml may hold it: with no secret, and a SQLite file by its full path."""
     if _VARIABLE.fullmatch(url):
         return url
-    parsed = _parse(url)
-    options = [str(value) for name, value in parsed.query.items() if _SECRET_OPTION.search(name)]
-    if any(secret and not _VARIABLE.fullmatch(secret) for secret in (parsed.password, *options)):
+    parsed = _parse(_numbered(url))
+    if any(_NUMBERED.sub("", secret) for secret in _secrets(parsed)):
         raise ChronoRecError(
             "The database URL holds a secret, which would be stored in the clear. Write "
             "'${NAME}' in its place, in single quotes, and set that environment variable."
@@ -56,7 +58,7 @@ def fetch(url: str, query: str) -> pl.DataFrame:
         raise ChronoRecError(f"The database's driver, {error.name}, is not installed.") from None
     except SQLAlchemyError as error:
         cause = " ".join(str(error.orig if isinstance(error, DBAPIError) else error).split())
-        secrets = [target.password, *(os.environ[name] for name in _VARIABLE.findall(url))]
+        secrets = [*_secrets(target), *(os.environ[name] for name in _VARIABLE.findall(url))]
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             cause = cause.replace(secret, "***")
         kind = PassingError if isinstance(error, OperationalError) else ChronoRecError
@@ -67,20 +69,41 @@ def _resolve(url: str) -> URL:
     """The parts are filled in after parsing, so a password may hold any character."""
     if missing := [name for name in _VARIABLE.findall(url) if name not in os.environ]:
         raise ChronoRecError(f"The database URL needs the environment variable {missing[0]}.")
+    if whole := _VARIABLE.fullmatch(url):
+        return _parse(os.environ[whole[1]])
+    parsed, names = _parse(_numbered(url)), _VARIABLE.findall(url)
 
-    def filled(part: str | None) -> str | None:
-        return part and _VARIABLE.sub(lambda match: os.environ[match[1]], part)
+    def filled(part: str | None) -> str:
+        return _NUMBERED.sub(lambda match: os.environ[names[int(match[1])]], part or "")
 
-    if _VARIABLE.fullmatch(url):
-        return _parse(filled(url) or "")
-    parsed = _parse(url)
-    return parsed.set(
-        username=filled(parsed.username),
-        password=filled(parsed.password),
-        host=filled(parsed.host),
-        database=filled(parsed.database),
-        query={name: filled(str(value)) or "" for name, value in parsed.query.items()},
+    host, port = filled(parsed.host), filled(str(parsed.port or "")).strip()
+    if not port and host.count(":") == 1:
+        host, port = host.split(":")
+    if port and not port.isdecimal():
+        raise ChronoRecError(f"The port of the database URL {url} is not a number.")
+    return URL.create(
+        filled(parsed.drivername),
+        filled(parsed.username) or None,
+        filled(parsed.password) or None,
+        host or None,
+        int(port) if port else None,
+        filled(parsed.database) or None,
+        {
+            filled(name): filled(value) if isinstance(value, str) else [*map(filled, value)]
+            for name, value in parsed.query.items()
+        },
     )
+
+
+def _numbered(url: str) -> str:
+    """With a number for each variable, since digits are valid in every part of a URL."""
+    places = count()
+    return _VARIABLE.sub(lambda _: f"{_MARK}{next(places):03}", url)
+
+
+def _secrets(url: URL) -> list[str]:
+    options = (url.normalized_query[name] for name in url.query if _SECRET_OPTION.search(name))
+    return list(filter(None, chain([url.password], *options)))
 
 
 def _parse(url: str) -> URL:

@@ -14,6 +14,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import polars as pl
 import pytest
+from chronorec.flows.database_source import _resolve, fetch, storable
 from chronorec.flows.workspace import Workspace
 from support import SIMULATION, TINY_RANKER, cli, edit_params
 
@@ -85,6 +86,26 @@ def test_a_secret_in_a_url_is_refused_and_not_repeated(tmp_path, url):
     done = cli("init", tmp_path / "ws", "--database", url, "--query", "SELECT 1", status=2)
     assert "${NAME}" in done.stderr
     assert "hunter2" not in done.stderr + done.stdout
+
+
+def test_any_part_of_a_url_may_be_a_variable(tmp_path, monkeypatch):
+    parts = {"KIND": "postgresql", "ME": "rec", "PW": SECRET, "HOST": "db", "PORT": "6432"}
+    for name, value in (parts | {"DB": "shop", "KEY": "sslmode", "BOTH": "db:6432"}).items():
+        monkeypatch.setenv(name, value)
+    for place in ("${HOST}:${PORT}", "${BOTH}", "db:${PORT}"):
+        url = "${KIND}://${ME}:${PW}@" + place + "/${DB}_eu?${KEY}=require&host=a&host=${HOST}"
+        options = {"sslmode": "require", "host": ("a", "db")}
+        assert storable(url) == url
+        assert tuple(_resolve(url)) == ("postgresql", "rec", SECRET, "db", 6432, "shop_eu", options)
+    for url, words in (
+        ("postgresql://me:hunter2@db:${PORT}/x", "holds a secret"),
+        ("postgresql://me:hunter2${PW}@db/x", "holds a secret"),
+        ("postgresql://db:${PW}/x", "port"),
+        ("${PW}://db/x", "failed"),
+    ):
+        with pytest.raises(ChronoRecError, match=words) as refusal:
+            fetch(url, "SELECT 1")
+        assert "hunter2" not in str(refusal.value)
 
 
 @pytest.mark.skipif(not POSTGRES, reason="run it as `bin/with-stores bin/test`")
