@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..components.codebook.settings import EmbedSettings
-from ..components.data.reading.sources import event_files
 from ..components.data.settings import DataSettings, SplitSettings
-from ..components.errors import PassingError
 from ..components.evaluation.settings import EvaluationSettings
 from ..components.files import digest, digest_files, write_text
 from ..components.generator.settings import GeneratorSettings
@@ -15,6 +13,7 @@ from ..components.kinds import KINDS, Kind
 from ..components.ranker.settings import RankerSettings
 from ..components.settings import Settings
 from .params import INCUMBENT, ComputeSettings, Params, read_yaml, to_yaml
+from .source_files import hash_when_finished
 from .workspace import Workspace
 
 Variants = Mapping[Kind, Mapping[str, dict[str, Any]]]
@@ -36,6 +35,8 @@ class Plan(Settings):
     data: DataSettings
     sources: str
     """A hash of the event and catalogue files, the feedback and the forgotten users."""
+    files: str = ""
+    """A hash of the files alone."""
     last_feedback: int = 0
     """The id of the newest collected event that the hash covers."""
     split: SplitSettings
@@ -49,19 +50,13 @@ class Plan(Settings):
 
     @classmethod
     def of(cls, params: Params, workspace: Workspace) -> Self:
-        files = event_files(params.data.events, workspace.root)
-        if params.data.items and not params.data.events_describe_items:
-            files.append(workspace.root / params.data.items)
-            if not files[-1].is_file():
-                raise PassingError(
-                    f"{files[-1]} is not a file. Put it back, or change its path in params.yaml."
-                )
+        content = hash_when_finished(params.data, workspace)
         store = workspace.ledger.feedback
         count, last = store.extent()
-        content = digest_files(*files, *workspace.added_item_files())
         return cls(
             **params.model_dump(include=set(cls.model_fields)),
             sources=digest(content, count, last, sorted(store.forgotten())),
+            files=content,
             last_feedback=last,
             code=_code_hashes(),
         )

@@ -20,6 +20,7 @@ from ..components.evaluation.report import Report
 from ..components.files import digest, digest_files, write_text
 from ..components.kinds import Kind
 from .plan import Plan
+from .source_files import as_hashed
 from .workspace import Workspace
 
 if TYPE_CHECKING:
@@ -95,7 +96,8 @@ def ingest(stage: Stage) -> Facts:
 
     workspace, plan, store = stage.workspace, stage.plan, stage.workspace.ledger.feedback
     feedback = store.through(plan.last_feedback), store.forgotten()
-    log = ingest(plan.data, workspace.root, plan.seed, workspace.added_item_files(), *feedback)
+    with as_hashed(plan.files, plan.data, workspace):
+        log = ingest(plan.data, workspace.root, plan.seed, workspace.added_item_files(), *feedback)
     log.events.rechunk().write_parquet(stage.out / "events.parquet")
     log.catalog.rechunk().write_parquet(stage.out / "catalog.parquet")
     return log.summary() | {"feed": log.feed.model_dump()}

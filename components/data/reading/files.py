@@ -1,16 +1,18 @@
 """Choosing a file's reader by its name."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from ...errors import ChronoRecError
+from ...errors import ChronoRecError, PassingError
 from .csv_files import read_csv
 from .json_files import read_json
 from .limits import check_gzip, is_gzip, require_room
 from .sources import JSON, PARQUET, kind_of
-from .table import EmptyFileError, Reading, Table
+from .table import CUT_SHORT, EmptyFileError, Reading, Table
+from .unfinished import ends_in_quotes, lacks_its_end, unchanged, wait_until_finished
 
 _ADVICE = {
     **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
@@ -22,8 +24,29 @@ _ADVICE = {
 def read_table(path: Path, reading: Reading) -> Table:
     if not path.is_file():
         raise ChronoRecError(f"{path} is not a file. Give a CSV, Parquet or JSON Lines file.")
-    if advice := _ADVICE.get(kind := kind_of(path)):
+    _require_known_kind(path)
+    wait_until_finished([path])
+    return _read_whole(path, reading)
+
+
+def _require_known_kind(path: Path) -> None:
+    if advice := _ADVICE.get(kind_of(path)):
         raise ChronoRecError(f"{path} is not a CSV, Parquet or JSON Lines file. {advice}")
+
+
+def _read_whole(path: Path, reading: Reading) -> Table:
+    with unchanged([path]):
+        may_be_cut = lacks_its_end(path)
+        try:
+            return replace(_read(path, reading), lacks_its_end=may_be_cut)
+        except ChronoRecError as error:
+            if not isinstance(error, PassingError) and (may_be_cut or ends_in_quotes(path)):
+                raise PassingError(f"{str(error).rstrip('.')}. {CUT_SHORT}") from None
+            raise
+
+
+def _read(path: Path, reading: Reading) -> Table:
+    kind = kind_of(path)
     is_empty = not path.stat().st_size
     if is_gzip(path) and not is_empty:
         is_empty = not check_gzip(path, whole=reading.rows is None)
@@ -36,10 +59,13 @@ def read_table(path: Path, reading: Reading) -> Table:
 
 def read_tables(paths: Sequence[Path], reading: Reading) -> Iterator[Table]:
     """Those that have rows. The export of a closed day has none, and only all being so is wrong."""
+    for path in paths:
+        _require_known_kind(path)
+    wait_until_finished(paths, logs=paths)
     empty = []
     for path in paths:
         try:
-            yield read_table(path, reading)
+            yield _read_whole(path, reading)
         except EmptyFileError as error:
             empty.append(error)
     if len(empty) == len(paths):

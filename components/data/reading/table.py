@@ -9,11 +9,13 @@ from pathlib import Path
 
 import polars as pl
 
-from ...errors import ChronoRecError
+from ...errors import ChronoRecError, PassingError
+
+CUT_SHORT = "The file may be cut short, or still being written."
 
 
-class EmptyFileError(ChronoRecError):
-    pass
+class EmptyFileError(PassingError):
+    """Its rows may be yet to come."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Table:
     """As in a CSV file with semicolons."""
     excused: pl.Series | None = None
     """The rows whose cells are never refused."""
+    lacks_its_end: bool = False
+    """Whether the last row may have been cut."""
 
     def excusing(self, kept: list[pl.Series]) -> "Table":
         """Each series marks the rows that one condition keeps."""
@@ -79,9 +83,10 @@ class Table:
             value, line = str(self.any_column(column, "")[found[0]])[:80], self.line_of(found[0])
             place = f"line {line}" if line else f"row {found[0] + 1}"
             others = f" ({len(found) - 1:,} more rows are like it.)" if len(found) > 1 else ""
-            raise ChronoRecError(
-                f"{self.path}, {place}, column {column!r}: {value!r} {problem}{others}"
-            )
+            message = f"{self.path}, {place}, column {column!r}: {value!r} {problem}{others}"
+            if self.lacks_its_end and found[0] == len(self.rows) - 1:
+                raise PassingError(f"{message} {CUT_SHORT}")
+            raise ChronoRecError(message)
 
 
 def stripped(text: pl.Series) -> pl.Series:
