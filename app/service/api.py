@@ -65,9 +65,9 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
         return JSONResponse(found)
 
     def store(body: bytes) -> Stored:
-        rows = parse_events(body, fleet.timezone())
+        rows, left_out = parse_events(body, fleet.timezone())
         stored = fleet.store(rows)
-        return Stored(stored=stored, ignored=len(rows) - stored)
+        return Stored(stored=stored, ignored=len(rows) + left_out - stored)
 
     @app.post("/recommend", response_model=shapes.Answer, openapi_extra=_takes("Request"))
     async def recommend(http: Request) -> Response:

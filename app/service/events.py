@@ -16,7 +16,7 @@ from pydantic import (
 
 from ...components.answering.request import Category, Id, Time, in_micros
 from ...components.data.feedback import EventType
-from ...components.data.ids import MISSING
+from ...components.data.ids import PLACEHOLDERS
 from ...components.data.times import EARLIEST_SECONDS, SECOND, now_micros
 from ...components.errors import ChronoRecError, describe_invalid
 
@@ -31,23 +31,23 @@ def _storable(text: str) -> str:
 
 
 def _present(text: str) -> str:
-    if not text or text in MISSING:
+    if text in PLACEHOLDERS:
         raise ValueError(f"{text!r} stands for a missing id")
     return text
 
 
-_Id = Annotated[Id, AfterValidator(_present)]
 _Text = Annotated[Category, AfterValidator(_storable)]
 
 
 class Event(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
-    event_id: _Id
+    event_id: Annotated[Id, AfterValidator(_present)]
     """An event whose id is already stored is ignored, so it is safe to send again."""
     type: EventType
-    user_id: _Id
-    item_id: _Id
+    user_id: Id
+    item_id: Id
+    """An event whose user or item is a placeholder, such as `undefined`, is ignored."""
     time: Time | None = None
     """Unix seconds or ISO 8601. Defaults to now."""
     revenue: float = Field(default=0, ge=0, le=1e12)
@@ -63,7 +63,7 @@ class Event(BaseModel):
 class Stored(BaseModel):
     stored: int
     ignored: int
-    """Repeated event ids, and the events of forgotten users."""
+    """Repeated event ids, events with a placeholder id, and the events of forgotten users."""
 
 
 Events = TypeAdapter[Event | list[Event]](
@@ -75,14 +75,25 @@ Events = TypeAdapter[Event | list[Event]](
 )
 
 
-def parse_events(body: bytes, timezone: str) -> list[dict[str, Any]]:
-    """As rows of the feedback store. One bad event refuses them all."""
+def parse_events(body: bytes, timezone: str) -> tuple[list[dict[str, Any]], int]:
+    """Rows of the feedback store, and how many events were left out for a placeholder id.
+
+    One bad event refuses them all.
+    """
     try:
         parsed = Events.validate_json(body)
     except ValidationError as error:
         raise ChronoRecError(describe_invalid(error)) from None
+    events = parsed if isinstance(parsed, list) else [parsed]
+    kept = [event for event in events if PLACEHOLDERS.isdisjoint((event.user_id, event.item_id))]
+    if events and not kept:
+        field = "user_id" if events[0].user_id in PLACEHOLDERS else "item_id"
+        raise ChronoRecError(
+            f"No event has both a user and an item. In event {events[0].event_id!r}, the {field} "
+            f"{getattr(events[0], field)!r} stands for a missing id."
+        )
     now, rows = now_micros(), []
-    for event in parsed if isinstance(parsed, list) else [parsed]:
+    for event in kept:
         time = now if event.time is None else in_micros(event.time, timezone)
         if not EARLIEST_SECONDS * SECOND <= time <= now + _CLOCK_SKEW:
             raise ChronoRecError(
@@ -90,4 +101,4 @@ def parse_events(body: bytes, timezone: str) -> list[dict[str, Any]]:
             )
         # A client's clock may run a little ahead, and its next request should still see the event.
         rows.append(event.model_dump() | {"time": min(time, now), "received": now})
-    return rows
+    return rows, len(events) - len(kept)

@@ -10,9 +10,13 @@ import polars as pl
 
 from ..arrays import Ints
 from ..data.catalog import ATTRIBUTE
-from ..data.feedback import Feedback, reconcile, to_rows
+from ..data.feedback import Feedback, to_rows
 from ..data.histories import Events, Queries
+from ..data.ids import PLACEHOLDERS
+from ..data.matching import match_history
+from ..data.rounding import Rounding
 from ..data.settings import CONTEXT
+from ..data.stamps import Stamps
 from ..data.times import local_hours
 from ..data.vocabulary import Vocabulary, encode_columns
 from .bundle import HISTORIES, ITEMS, Manifest
@@ -37,7 +41,11 @@ class Lookup:
             for name in self.items.columns
             if name.startswith(ATTRIBUTE)
         ]
-        self._histories = pl.read_parquet(folder / HISTORIES, glob=False)
+        # An earlier release may have trained on placeholder ids.
+        unset = pl.col("user_id").is_in(list(PLACEHOLDERS))
+        unset |= pl.col("item").is_in(self.known(PLACEHOLDERS))
+        self._histories = pl.read_parquet(folder / HISTORIES, glob=False).filter(~unset)
+        self._rounding = Rounding.of_newest(self._histories["time"].to_numpy())
 
     @cached_property
     def spans(self) -> dict[str, tuple[int, int]]:
@@ -93,7 +101,8 @@ class Lookup:
         )
         histories = []
         given: list[Context] = []
-        fed = self.live.feedback({r.user_id for r in requests if r.user_id and r.history is None})
+        users = {r.user_id for r in requests if r.user_id and r.history is None}
+        fed = self.live.feedback(users - PLACEHOLDERS)
         for request, moment in zip(requests, times, strict=True):
             if request.history is None:
                 user = request.user_id or ""
@@ -122,16 +131,19 @@ class Lookup:
     def _known_history(self, user: str, fed: list[Feedback] | None, given: list[Context]) -> Ints:
         """The stored events, and the feedback that is not among them."""
         stored = self._stored_for(None if fed is None else user)
-        if not fed:
+        if not (rows := to_rows(fed or (), self.labelled)):
             return stored
-        rows = [(self.index.get(row.item_id, -1), row) for row in to_rows(fed, self.labelled)]
-        new, clicked = reconcile(rows, stored[:, :3].tolist())
+        items = [self.index.get(row.item_id, -1) for row in rows]
+        item, moment, label, _ = stored.T
+        found = match_history(
+            Stamps.of_rows(rows, np.array(items)), Stamps.of(item, moment, label), self._rounding
+        )
         added = [
-            (self.index.get(row.item_id, -1), row.time, row.label, _keep(row.context, given))
-            for row in new
+            (items[n], rows[n].time, rows[n].label, _keep(rows[n].context, given))
+            for n in found.new.tolist()
         ]
         history = np.concatenate([stored, np.array(added, np.int64).reshape(-1, 4)])
-        history[clicked, 2] = 1
+        history[: len(stored), 1], history[: len(stored), 2] = found.times(), found.labels()
         return history[history[:, 1].argsort(kind="stable")]
 
     def _given_history(self, request: Request, given: list[Context]) -> Ints:

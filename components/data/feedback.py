@@ -1,16 +1,17 @@
-"""Turning the impressions and clicks that the service collected into rows of the log."""
+"""Turning the events that the service collected into rows of the log."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from .ids import PLACEHOLDERS
 from .times import HOUR, SECOND
 
 EventType = Literal["impression", "click", "revenue"]
 CLICK_WITHIN = HOUR
 SAME_EVENT_WITHIN = 60 * SECOND
-"""An export and the service stamp one event by different clocks."""
+"""Two clocks that are both right may stamp one event this far apart."""
+_STEP = {"impression": 0, "click": 1, "revenue": 2}
 
 
 class Feedback(NamedTuple):
@@ -29,43 +30,43 @@ class Row:
     label: int
     context: Mapping[str, str | None] | None
     last_time: int
-    """Of its click, if it has one."""
+    """Of its click or purchase, if it has one."""
+    clicked: bool = False
+    bought: bool = False
 
 
 def to_rows(events: Iterable[Feedback], labelled: bool) -> list[Row]:
-    """A click labels the impression before it. A log without labels takes only the clicks."""
+    """Oldest first. An impression, its click and its purchase make one row.
+
+    A log without labels takes no impressions. Earlier releases stored placeholder ids.
+    """
     rows: list[Row] = []
     shown: dict[tuple[str, str], Row] = {}
-    for user, item, time, kind, context in sorted(
-        events, key=lambda e: (e.time, e.type == "click")
-    ):
-        impression = shown.get((user, item))
-        if kind == "impression" and labelled:
-            rows.append(Row(user, item, time, 0, context, time))
-            shown[user, item] = rows[-1]
-        elif kind == "click" and impression and time - impression.time <= CLICK_WITHIN:
-            impression.label, impression.last_time = 1, time
-        elif kind == "click":
-            rows.append(Row(user, item, time, 1, context, time))
+    chosen: dict[tuple[str, str], Row] = {}
+    for user, item, time, kind, context in sorted(events, key=lambda e: (e.time, _STEP[e.type])):
+        if user in PLACEHOLDERS or item in PLACEHOLDERS:
+            continue
+        key = user, item
+        if kind == "impression":
+            if labelled:
+                rows.append(Row(user, item, time, 0, context, time))
+                shown[key] = rows[-1]
+            continue
+        row = _continued(kind, time, chosen.get(key), shown.get(key))
+        if row is None:
+            rows.append(row := Row(user, item, time, 1, context, time))
+        row.label, row.last_time, chosen[key] = 1, time, row
+        row.clicked, row.bought = row.clicked or kind == "click", row.bought or kind == "revenue"
     return rows
 
 
-def reconcile(
-    rows: Iterable[tuple[Hashable, Row]], logged: Iterable[tuple[Hashable, int, int]]
-) -> tuple[list[Row], list[int]]:
-    """The rows that the log lacks, and the places in it of impressions whose click it lacks.
-
-    Both come with a key that stands for the user and item. `logged` also has a time and a label.
-    """
-    by_key = defaultdict(list)
-    for place, (key, time, label) in enumerate(logged):
-        by_key[key].append((time, label, place))
-    new, clicked = [], []
-    for key, row in rows:
-        earliest, latest = row.time - SAME_EVENT_WITHIN, row.last_time + SAME_EVENT_WITHIN
-        same = [event for event in by_key.get(key, ()) if earliest <= event[0] <= latest]
-        if not same:
-            new.append(row)
-        elif row.label and not any(label for _, label, _ in same):
-            clicked.append(min(same, key=lambda event: abs(event[0] - row.time))[2])
-    return new, clicked
+def _continued(kind: EventType, time: int, chosen: Row | None, shown: Row | None) -> Row | None:
+    """The row that a click or a purchase belongs to, of the item's last positive and impression."""
+    if chosen and not (chosen.bought if kind == "revenue" else chosen.clicked):
+        # A shop's server may stamp a purchase just before the browser stamps its click.
+        within = CLICK_WITHIN if kind == "revenue" else SAME_EVENT_WITHIN
+        if time - chosen.last_time <= within:
+            return chosen
+    if shown and time - shown.time <= CLICK_WITHIN and not (kind == "revenue" and shown.bought):
+        return shown
+    return None

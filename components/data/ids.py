@@ -9,8 +9,16 @@ from .reading.limits import MAX_ID_BYTES, MAX_VALUE_BYTES
 from .reading.table import Table, stripped
 
 WHOLE_NUMBER = r"^(-?\d+)\.0+$"
-# How databases, R, pandas and spreadsheets write a missing id. Guests must not become one user.
+# How databases, R, pandas and spreadsheets write a missing value.
 MISSING = ["NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "<NA>"]
+_UNSET = ["null", "none", "undefined", "(null)", "<null>", "<nil>", "(none)", "(not set)"]
+_UNSET += [f"[object {kind}]" for kind in ("Object", "Undefined", "Null", "Promise")]
+_CASES = (str, str.lower, str.upper, str.title)
+PLACEHOLDERS = frozenset(["", "NAN", *MISSING, *(case(one) for one in _UNSET for case in _CASES)])
+"""What programs write for an id that is not set. Guests must not become one user.
+
+`0`, `-1`, `nil`, `na` and `Nan` are not among them, since each is somebody's real code or name.
+"""
 GUEST = "guest:"
 """Before a session's id, it makes the user of a history without one."""
 
@@ -28,8 +36,8 @@ def as_text(values: pl.Series) -> pl.Series:
     )
 
 
-def without_missing(text: pl.Series) -> pl.Series:
-    missing = text.is_in(MISSING)
+def without_missing(text: pl.Series, spellings: Collection[str] = MISSING) -> pl.Series:
+    missing = text.is_in(list(spellings))
     return text.set(missing.fill_null(False), None) if missing.any() else text
 
 
@@ -63,7 +71,7 @@ def read_ids(table: Table, column: str, setting: str) -> pl.Series:
     table.refuse_where(rounded, column, "is an id that lost digits. Export the ids as text.")
     refuse_longer(table, column, text, MAX_ID_BYTES)
     table.refuse_where(text.str.contains("\0", literal=True), column, "is an id with a NUL in it.")
-    return without_missing(text)
+    return without_missing(text, PLACEHOLDERS)
 
 
 def read_categories(table: Table, column: str, setting: str) -> pl.Series:

@@ -1,5 +1,9 @@
+import json
+from collections import Counter
+
 import polars as pl
 import pytest
+from chronorec.app.service.events import parse_events
 from chronorec.components.data.feedback import Feedback, to_rows
 from chronorec.components.data.ids import user_digest
 from chronorec.components.data.ingest import ingest
@@ -46,9 +50,9 @@ def test_a_click_labels_the_impression_before_it():
     ),
     st.booleans(),
 )
-def test_no_row_is_a_positive_without_a_click_of_its_own(drawn, labelled):
+def test_no_row_is_a_positive_without_a_click_or_purchase_of_its_own(drawn, labelled):
     rows = to_rows([fed(*one) for one in drawn], labelled)
-    clicks = {(item, (START + second) * SECOND) for kind, item, second in drawn if kind == "click"}
+    clicks = {(item, (START + at) * SECOND) for kind, item, at in drawn if kind != "impression"}
     assert {(row.item_id, row.last_time) for row in rows if row.label} <= clicks
     assert labelled or all(row.label for row in rows)
 
@@ -69,6 +73,47 @@ def test_an_event_that_an_export_repeats_counts_once(tmp_path):
         ("two rows", 20, 1, "1"),
         ("unclicked", 1, 0, "2"),
     ]
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_revenue_event_is_a_purchase_that_counts_once(tmp_path, labelled):
+    steps = {
+        "alone": [("revenue", 0)],
+        "clicked": [("click", 0), ("impression", 200), ("revenue", 900)],
+        "stamped first": [("revenue", 0), ("click", 2)],
+        "shown": [("impression", 0), ("revenue", 0)],
+        "twice": [("impression", 0), ("click", 0), ("revenue", 100), ("revenue", 700)],
+        "next day": [("click", 0), ("revenue", 90_000)],
+        "exported": [("click", 0), ("revenue", 1200)],
+    }
+    feedback = [fed(kind, item, at) for item in steps for kind, at in steps[item]]
+    rows = read(tmp_path, [("u", "exported", 1210, 1)], feedback, labelled)
+    positives = Counter(item for item, _, label, _ in rows if label)
+    assert positives == dict.fromkeys(steps, 1) | {"twice": 2, "next day": 2}
+
+
+def test_placeholder_ids_are_missing_in_files_and_in_stored_events(tmp_path):
+    unset = ["undefined", "Undefined", "UNDEFINED", "[object Object]", "(null)", "none", "Null"]
+    real = ["0", "NIL", "nil", "Nan", "undefined-7"]
+    lines = [("u", item, 0, 1) for item in unset + real]
+    feedback = [fed("click", item, 9000) for item in unset + real]
+    assert sorted(row[0] for row in read(tmp_path, lines, feedback)) == sorted(real * 2)
+    assert to_rows([fed("click", "a", 0, user="undefined")], True) == []
+
+
+def test_the_service_leaves_out_placeholders_and_refuses_a_body_of_nothing_else():
+    def parse(*ids):
+        events = [{"event_id": e, "type": "click", "user_id": u, "item_id": i} for e, u, i in ids]
+        return parse_events(json.dumps(events).encode(), "UTC")
+
+    rows, left_out = parse((1, "u", "undefined"), (2, 0, "a"), (3, " ", "a"))
+    assert ([row["event_id"] for row in rows], left_out) == (["2"], 2)
+    assert parse() == ([], 0)
+    with pytest.raises(ChronoRecError, match="item_id 'undefined' stands for a missing id"):
+        parse((1, "u", "undefined"), (2, "[object Object]", "a"))
+    # It would be stored once, and every later event taken for its repeat.
+    with pytest.raises(ChronoRecError, match="event_id"):
+        parse(("undefined", "u", "a"))
 
 
 def test_a_log_without_labels_takes_no_impression(tmp_path):
