@@ -146,7 +146,10 @@ def match_log(collected: Stamps, exported: Stamps, rounding: Rounding) -> Matchi
 def match_history(collected: Stamps, stored: Stamps, rounding: Rounding) -> Matching:
     """A run has given its own time to each event that it saw, so most need no more than a look."""
     matching = Matching(collected, stored)
-    matching.pair(_ON_TIME, *matching.free())
+    is_rounded = rounding.covers(stored.time)
+    matching.pair(_ON_TIME, *matching.free(~is_rounded))
+    if is_rounded.any():  # some by chance
+        matching.pair(Window(0, 0), *matching.free(is_rounded))
     rows, places = matching.free()
     start, end = spans(
         stored.first[places], collected.first[rows] - REACH, collected.last[rows] + REACH

@@ -187,6 +187,13 @@ def test_times_that_follow_no_rule_stop_the_run_unless_they_are_few(tmp_path):
     assert counts(run(tmp_path, stragglers, as_feedback(events))) == counts(events)
 
 
+def test_a_click_just_before_midnight_is_not_the_next_days_row(tmp_path):
+    times = [START - 20, START + 9 * HOUR, START + DAY + 77]
+    events = pl.DataFrame({"user_id": "u", "item_id": "a", "timestamp": times})
+    stored = events.with_columns(timestamp=CLOCKS["dates"])
+    assert served(tmp_path, stored, as_feedback(events), "u") == [("a", time) for time in times]
+
+
 def test_a_served_history_has_purchases_and_no_placeholders(tmp_path):
     rows = [("u", "a", START + 1), ("u", "undefined", START + 2), ("undefined", "a", START + 3)]
     stored = pl.DataFrame(rows, [*PAIR, "timestamp"], orient="row")
