@@ -101,8 +101,7 @@ class Lookup:
         )
         histories = []
         given: list[Context] = []
-        users = {r.user_id for r in requests if r.user_id and r.history is None}
-        fed = self.live.feedback(users - PLACEHOLDERS)
+        fed = self.live.feedback({r.user_id for r in requests if r.user_id and r.history is None})
         for request, moment in zip(requests, times, strict=True):
             if request.history is None:
                 user = request.user_id or ""

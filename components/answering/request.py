@@ -18,7 +18,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12
 
-from ..data.ids import WHOLE_NUMBER
+from ..data.ids import PLACEHOLDERS, WHOLE_NUMBER
 from ..data.reading.limits import MAX_ID_BYTES
 from ..data.times import LATEST_SECONDS, SECOND, to_micros
 from ..errors import ChronoRecError, describe_invalid
@@ -44,6 +44,10 @@ def parse_id(value: object) -> str:
     if len(text.encode()) > MAX_ID_BYTES or "\0" in text:
         raise ValueError(f"an id has at most {MAX_ID_BYTES:,} bytes, and no NUL")
     return text
+
+
+def _unless_placeholder(user_id: str | None) -> str | None:
+    return None if user_id in PLACEHOLDERS else user_id
 
 
 def _category(value: object) -> object:
@@ -102,7 +106,7 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     id: int | str | None = None
-    user_id: Id | None = None
+    user_id: Annotated[Id | None, AfterValidator(_unless_placeholder)] = None
     time: Time | None = None
     k: Annotated[int, Field(ge=1, le=MAX_K)] | None = None
     history: Annotated[list[HistoryEvent], Field(max_length=MAX_HISTORY)] | None = None
