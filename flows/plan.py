@@ -37,6 +37,8 @@ class Plan(Settings):
     """A hash of the event and catalogue files, the feedback and the forgotten users."""
     files: str = ""
     """A hash of the files alone."""
+    sizes: dict[str, int] = {}
+    """The event files, and how many bytes of each the hash covers. The rest is for the next run."""
     last_feedback: int = 0
     """The id of the newest collected event that the hash covers."""
     split: SplitSettings
@@ -50,13 +52,14 @@ class Plan(Settings):
 
     @classmethod
     def of(cls, params: Params, workspace: Workspace) -> Self:
-        content = hash_when_finished(params.data, workspace)
+        content, sizes = hash_when_finished(params.data, workspace)
         store = workspace.ledger.feedback
         count, last = store.extent()
         return cls(
             **params.model_dump(include=set(cls.model_fields)),
             sources=digest(content, count, last, sorted(store.forgotten())),
             files=content,
+            sizes=sizes,
             last_feedback=last,
             code=_code_hashes(),
         )

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import tempfile
 import threading
 import time
 
@@ -13,7 +14,7 @@ from chronorec.components.data.ingest import ingest
 from chronorec.components.data.reading import files, unfinished
 from chronorec.components.data.reading.table import Reading
 from chronorec.components.data.settings import DataSettings
-from chronorec.components.errors import PassingError
+from chronorec.components.errors import ChronoRecError, PassingError
 from support import COLUMNS
 
 ROWS = pl.DataFrame(
@@ -64,12 +65,60 @@ def test_a_file_that_is_open_for_writing_is_not_read(tmp_path, size, name):
         items(tmp_path, "old.csv", "e.csv", items="items.csv")
 
 
-def test_a_logger_may_keep_its_file_open_between_lines(tmp_path):
-    with written(tmp_path / "e.csv", CSV).open("ab", buffering=0) as log:
-        assert len(items(tmp_path, "e.csv")) == 4
-        log.write(b"1700000009,u,d11")
-        with pytest.raises(PassingError, match="has it open"):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("row", ["1700000009,u,d119\n", '1700000009,u,"d\n""1"",\n2"\n'])
+def test_a_log_that_is_open_to_append_is_read_to_its_last_whole_row(tmp_path, encoding, row):
+    above = CSV.decode() + '1700000008,u,"d\n8"\n'
+    content = (above + row).encode(encoding)
+    for end in [*range(len(content) - 1, len(above.encode(encoding)), -3), len(content)]:
+        with written(tmp_path / "e.csv", content[:end]).open("ab"):
+            (table,) = files.read_tables([tmp_path / "e.csv"], Reading(encoding))
+        assert len(table.rows) == 5 + (end == len(content))
+
+
+def test_a_stray_quote_holds_no_rows_back(tmp_path):
+    with written(tmp_path / "e.csv", CSV + b'1700000008,u,5" nail\n1700000009,u,d\n17').open("ab"):
+        assert items(tmp_path, "e.csv")[-2:] == ['5" nail', "d"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line"),
+    [
+        ("e.csv", CSV + b"never,u,d\n17", 6),
+        ("e.csv", CSV + b"1700000008,u,d\n" * 9 + b"1700000009,u,d,more\n17", 15),
+        ("e.jsonl", ROWS.write_ndjson().encode() + b'{oops\n{"time', 5),
+    ],
+    ids=["cell", "row", "json"],
+)
+def test_an_error_in_a_growing_log_names_it(tmp_path, monkeypatch, name, content, line):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    with written(tmp_path / name, content).open("ab"), pytest.raises(ChronoRecError) as error:
+        items(tmp_path, name)
+    assert str(error.value).startswith(f"{tmp_path / name}, line {line}")
+    assert not isinstance(error.value, PassingError)
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("above", [CSV, CSV.replace(b"d100", b"d200")], ids=["grown", "rewritten"])
+def test_a_log_may_only_grow_while_it_is_read(tmp_path, monkeypatch, above):
+    def read_and_write(path, reading, read=files.read_csv):
+        path.write_bytes(above + b"1700000009,u,d1")
+        return read(path, reading)
+
+    monkeypatch.setattr(files, "read_csv", read_and_write)
+    written(tmp_path / "e.csv", CSV)
+    if above == CSV:
+        assert items(tmp_path, "e.csv") == ROWS["item_id"].to_list()
+    else:
+        with pytest.raises(PassingError, match="changed while it was being read"):
             items(tmp_path, "e.csv")
+
+
+def test_a_still_file_is_not_copied(tmp_path, monkeypatch):
+    monkeypatch.delattr(files, "copied")
+    with written(tmp_path / "e.csv", CSV).open("ab"):
+        assert len(items(tmp_path, "e.csv")) == 4
 
 
 def test_a_writer_that_we_cannot_see_is_waited_for(tmp_path, monkeypatch):

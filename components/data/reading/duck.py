@@ -17,14 +17,14 @@ from .table import Reading, stripped
 
 
 class Duck:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-        self.connection, self.path = connection, path
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path, source: Path) -> None:
+        self.connection, self.path, self.source = connection, path, source
 
     def query(self, template: str, **options: Any) -> pl.DataFrame:
         """FILE in the template stands for a reader's arguments: the path and the options."""
         options["compression"] = "gzip" if is_gzip(self.path) else "uncompressed"
         arguments = ", ".join(["?", "hive_partitioning = false", *(f"{n} = ?" for n in options)])
-        values = [glob.escape(str(self.path.absolute())), *options.values()]
+        values = [glob.escape(str(self.source.absolute())), *options.values()]
         # A column's name cannot hold a NUL, so no name is taken for the marker.
         found: pl.DataFrame = self.connection.sql(
             template.replace(FILE, arguments), params=values
@@ -39,12 +39,14 @@ FILE = "\0"
 def duck(path: Path, reading: Reading) -> Iterator[Duck]:
     # Without a folder for it, DuckDB would spill into the working directory.
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": ""}
+    source = reading.copy or path
     try:
         with duckdb.connect(config=config) as connection:
             connection.execute("SET enable_progress_bar = false")  # it would go to stdout
-            yield Duck(connection, path)
+            yield Duck(connection, path, source)
     except duckdb.Error as error:
-        raise ChronoRecError(f"{path} cannot be read: {explained(str(error), reading)}") from None
+        cause = explained(str(error).replace(str(source), str(path)), reading)
+        raise ChronoRecError(f"{path} cannot be read: {cause}") from None
 
 
 def explained(error: str, reading: Reading) -> str:

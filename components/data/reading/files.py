@@ -1,6 +1,7 @@
 """Choosing a file's reader by its name."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,11 +9,19 @@ import polars as pl
 
 from ...errors import ChronoRecError, PassingError
 from .csv_files import read_csv
+from .growing import Prefix, copied, planned
 from .json_files import read_json
 from .limits import check_gzip, is_gzip, require_room
 from .sources import JSON, PARQUET, kind_of
 from .table import CUT_SHORT, EmptyFileError, Reading, Table
-from .unfinished import ends_in_quotes, lacks_its_end, unchanged, wait_until_finished
+from .unfinished import (
+    ChangedError,
+    ends_a_line,
+    ends_in_quotes,
+    lacks_its_end,
+    unchanged,
+    wait_until_finished,
+)
 
 _ADVICE = {
     **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "Unpack it first."),
@@ -35,19 +44,34 @@ def _require_known_kind(path: Path) -> None:
 
 
 def _read_whole(path: Path, reading: Reading) -> Table:
-    with unchanged([path]):
-        may_be_cut = lacks_its_end(path)
+    with unchanged([source := reading.copy or path]):
+        may_be_cut = lacks_its_end(source)
         try:
             return replace(_read(path, reading), lacks_its_end=may_be_cut)
         except ChronoRecError as error:
-            if not isinstance(error, PassingError) and (may_be_cut or ends_in_quotes(path)):
+            if not isinstance(error, PassingError) and (may_be_cut or ends_in_quotes(source)):
                 raise PassingError(f"{str(error).rstrip('.')}. {CUT_SHORT}") from None
             raise
 
 
+def _read_log(path: Path, reading: Reading, prefix: Prefix) -> Table:
+    """It is copied only if it has more than the prefix."""
+    with suppress(ChangedError), unchanged([path]):
+        if path.stat().st_size == prefix.size:
+            return _read_whole(path, reading)
+    if not prefix.has_grown(path):
+        raise ChangedError(path)
+    wait_until_finished([path], logs=[path], grown=[path])  # an export may have opened it since
+    with copied(path, prefix.size) as copy:
+        # What was taken for a last row without a line break has gone on.
+        if not prefix.begins(copy) or (prefix.size and not ends_a_line(copy)):
+            raise ChangedError(path)
+        return _read_whole(path, replace(reading, copy=copy))
+
+
 def _read(path: Path, reading: Reading) -> Table:
     kind = kind_of(path)
-    is_empty = not path.stat().st_size
+    is_empty = not (reading.copy or path).stat().st_size
     if is_gzip(path) and not is_empty:
         is_empty = not check_gzip(path, whole=reading.rows is None)
     if not is_empty:
@@ -61,11 +85,15 @@ def read_tables(paths: Sequence[Path], reading: Reading) -> Iterator[Table]:
     """Those that have rows. The export of a closed day has none, and only all being so is wrong."""
     for path in paths:
         _require_known_kind(path)
-    wait_until_finished(paths, logs=paths)
+    sizes = planned.get() or {}
+    grown = {path for path in paths if path in sizes and path.stat().st_size > sizes[path]}
+    prefixes = wait_until_finished(paths, logs=paths, grown=grown)
+    prefixes |= {path: Prefix.of(path, sizes[path]) for path in prefixes if path in sizes}
     empty = []
     for path in paths:
         try:
-            yield _read_whole(path, reading)
+            prefix = prefixes.get(path)
+            yield _read_log(path, reading, prefix) if prefix else _read_whole(path, reading)
         except EmptyFileError as error:
             empty.append(error)
     if len(empty) == len(paths):

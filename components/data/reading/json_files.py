@@ -24,8 +24,8 @@ def read_json(path: Path, reading: Reading) -> Table:
     _, first = next(_lines(path), (0, ""))
     if first.startswith("{'"):
         with TemporaryDirectory() as scratch:
-            converted = _from_python_literals(path, Path(scratch) / "converted.jsonl")
-            table = _read(converted, reading, is_list=False)
+            converted = _from_python_literals(path, reading, Path(scratch) / "converted.jsonl")
+            table = _read(converted, replace(reading, copy=None), is_list=False)
         return replace(table, path=path, line_of=partial(_line_of, path))
     is_list = first.lstrip().startswith("[")
     try:
@@ -79,10 +79,10 @@ def _read(path: Path, reading: Reading, *, is_list: bool) -> Table:
     return table if is_list else replace(table, line_of=partial(_line_of, path))
 
 
-def _from_python_literals(path: Path, converted: Path) -> Path:
+def _from_python_literals(path: Path, reading: Reading, converted: Path) -> Path:
     """Amazon's 2014 metadata is published as one Python dictionary a line."""
     with converted.open("w", encoding="utf-8") as out:
-        for number, line in _lines(path):
+        for number, line in _lines(reading.copy or path):
             try:
                 out.write(json.dumps(ast.literal_eval(line)) + "\n")
             except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import PassingError
+from .limits import is_gzip
 
 PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 _IN_A_FOLDER = (".csv", ".tsv", ".inter", *PARQUET, *JSON)
@@ -13,6 +14,17 @@ _IN_A_FOLDER = (".csv", ".tsv", ".inter", *PARQUET, *JSON)
 def kind_of(path: Path) -> str:
     """Its suffix, or the one before .gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_text(file: Path) -> bool:
+    return not is_gzip(file) and kind_of(file) not in PARQUET
+
+
+def is_json_list(file: Path) -> bool:
+    if kind_of(file) not in JSON:
+        return False
+    with file.open("rb") as content:
+        return content.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
 
 
 def event_files(names: Iterable[str | Path], base: Path = Path()) -> list[Path]:

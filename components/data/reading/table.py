@@ -28,6 +28,8 @@ class Reading:
     columns: Collection[str] | None = None
     """With None, all of them."""
     rows: int | None = None
+    copy: Path | None = None
+    """Holds the part of the file to read, if that is not all of it."""
 
     def chosen(self, names: Sequence[str]) -> list[str]:
         if self.columns is None:
