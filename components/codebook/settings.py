@@ -6,10 +6,12 @@ from pydantic import Field, model_validator
 
 from ..settings import Settings
 
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
 
 class EmbedSettings(Settings):
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """A sentence-transformers model: its name on huggingface.co, or a folder."""
+    model: str = ENGLISH_MODEL
+    """On huggingface.co, or a folder. For other languages, the default gives way to another."""
     width: int = Field(default=256, ge=8, le=4096)
     """Item vectors are reduced to at most this many dimensions."""
 

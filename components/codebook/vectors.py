@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from ..arrays import Floats, Ints
 from ..data.catalog import ATTRIBUTE
@@ -11,6 +10,8 @@ from ..data.dataset import Dataset
 from ..data.vocabulary import fit_vocabularies
 
 _MAX_FACTORS = 64
+_POWER_STEPS = 3
+_PAIRS = 10_000
 
 
 def fit_half_whitening(vectors: Floats, width: int) -> tuple[Floats, Floats]:
@@ -20,7 +21,8 @@ def fit_half_whitening(vectors: Floats, width: int) -> tuple[Floats, Floats]:
     """
     mean = vectors.mean(axis=0, dtype=np.float64)
     variance, directions = np.linalg.eigh((vectors - mean).T @ (vectors - mean))
-    keep = np.flatnonzero(variance > variance[-1] * 1e-6)[::-1][:width]
+    rounding = len(vectors) * 1e-12  # whitening would blow it up to look like a difference
+    keep = np.flatnonzero(variance > max(variance[-1] * 1e-6, rounding))[::-1][:width]
     return mean, directions[:, keep] / (variance[keep] / variance[-1]) ** 0.25
 
 
@@ -54,14 +56,31 @@ def vectors_without_text(train: Dataset, width: int) -> Floats:
 
 
 def _factors(items: Ints, features: Ints, n_items: int, width: int) -> Floats:
-    """The leading factors of an item-by-feature count matrix, scaled by both degrees."""
+    """A randomized low-rank form of an item-by-feature count matrix, scaled by both degrees.
+
+    It stops well short of the exact factors. Each disconnected part of a log has a singular value
+    of 1, so those would only name a few parts, in no fixed order, and leave each a single point.
+    """
     weights = 1 / np.sqrt(np.bincount(items)[items] * np.bincount(features)[features])
     matrix = sparse.csr_array((weights, (items, features)), shape=(n_items, features.max() + 1))
-    if min(matrix.shape) <= 2 * width:
-        left, strength, _ = np.linalg.svd(matrix.toarray(), full_matrices=False)
-        return unit((left * strength)[:, :width])
-    left, strength, _ = svds(matrix, k=width, rng=np.random.default_rng(0))
-    return unit(left * strength)
+    basis = np.random.default_rng(0).normal(size=(n_items, min(width, *matrix.shape)))
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(matrix @ (matrix.T @ basis))[0]
+    return unit(matrix @ np.linalg.qr(matrix.T @ basis)[0])
+
+
+def random_vectors(n_items: int, width: int) -> Floats:
+    return unit(np.random.default_rng(0).normal(size=(n_items, min(width, _MAX_FACTORS))))
+
+
+def share_alike(vectors: Floats, cosine: float) -> float:
+    """Of random pairs of the vectors that are not 0, the share with a cosine beyond ±`cosine`."""
+    if len(rows := np.flatnonzero(vectors.any(axis=1))) < 2:
+        return 1.0
+    random = np.random.default_rng(0)
+    one = random.integers(len(rows), size=_PAIRS)
+    other = (one + random.integers(1, len(rows), size=_PAIRS)) % len(rows)
+    return float((np.abs(np.vecdot(vectors[rows[one]], vectors[rows[other]])) > cosine).mean())
 
 
 def unit(vectors: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The paper's backbone: a pretrained causal language model, fine-tuned on ID tokens."""
 
 import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from transformers import AutoConfig, AutoModel
 
 from ..codebook.codebook import Codebook
 from ..codebook.content import Content
+from ..codebook.hub import load_pretrained
 from ..errors import ChronoRecError
 from .compact import marked
 from .network import Network
@@ -114,10 +116,5 @@ def _load(name: str, saved_in: Path | None) -> Any:
     if saved_in:
         config = AutoConfig.from_pretrained(saved_in / CONFIG_FOLDER)
         return AutoModel.from_config(config, dtype=torch.float32)  # type: ignore[no-untyped-call]
-    try:
-        return AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise ChronoRecError(
-            f"The language model {name!r} cannot be loaded: {str(error).splitlines()[0]} Check "
-            "the connection to huggingface.co, or set language_model to a local folder."
-        ) from None
+    load = partial(AutoModel.from_pretrained, dtype=torch.float32, trust_remote_code=False)
+    return load_pretrained(name, load, "language_model")

@@ -16,6 +16,7 @@ from chronorec.components.codebook.time_codes import FIRST_EVENT, ZERO_GAP, Time
 from chronorec.components.codebook.training import fit_codebook
 from chronorec.components.codebook.words import Lexicon
 from chronorec.components.data.times import DAY, HOUR, SECOND
+from chronorec.components.files import digest
 from chronorec.components.training.precision import allowing_bfloat16
 
 from chronorec import ChronoRecError
@@ -30,6 +31,17 @@ def test_only_new_text_is_embedded(tmp_path):
     assert (n_first, n_second) == (2, 1)
     assert np.array_equal(first[0], second[1])
     assert second[0] @ first[0] > second[0] @ first[1] + 0.2
+
+
+def test_an_older_cache_is_kept_but_for_texts_that_collapsed(tmp_path):
+    model, texts = EmbedSettings().model, pl.Series(["green tea", "steel bolt", "soap"])
+    vectors = np.eye(384, dtype=np.float32)[[0, 0, 1]]
+    older = pl.DataFrame({"text": texts, "vector": vectors})
+    older.write_parquet(tmp_path / f"{digest(model)}.parquet")
+    found, n_new = embed_texts(texts, model, tmp_path)
+    assert (n_new, embed_texts(texts, model, tmp_path)[1]) == (2, 0)
+    assert found[0] @ found[1] < 0.5
+    assert np.array_equal(found[2], vectors[2])
 
 
 def test_a_missing_model_is_named(tmp_path):
