@@ -10,7 +10,9 @@ from ..data.dataset import Dataset
 from ..data.vocabulary import fit_vocabularies
 
 _MAX_FACTORS = 64
-_POWER_STEPS = 3
+_MAX_STEPS = 30
+_NEARLY_ONE = 0.9
+_CLICKS_FOR_HALF = 10
 _PAIRS = 10_000
 
 
@@ -43,7 +45,10 @@ def vectors_by_attributes(new: pl.DataFrame, known: pl.DataFrame, vectors: Float
 def vectors_without_text(train: Dataset, width: int) -> Floats:
     n_items, width = len(train.items), min(width // 2, _MAX_FACTORS)
     clicked = train.events.label == 1
-    blocks = [_factors(train.events.item[clicked], train.user[clicked], n_items, width)]
+    clicks = np.bincount(train.events.item[clicked], minlength=n_items)[:, None]
+    together = _factors(train.events.item[clicked], train.user[clicked], n_items, width)
+    # A few clicks say little, so such an item leans on its attributes.
+    blocks = [together * clicks / (clicks + _CLICKS_FOR_HALF)]
     items, features, offset = [], [], 0
     for vocabulary in fit_vocabularies(train.items, ATTRIBUTE):
         codes = vocabulary.encode(train.items[vocabulary.column])
@@ -56,16 +61,19 @@ def vectors_without_text(train: Dataset, width: int) -> Floats:
 
 
 def _factors(items: Ints, features: Ints, n_items: int, width: int) -> Floats:
-    """A randomized low-rank form of an item-by-feature count matrix, scaled by both degrees.
+    """The leading factors of an item-by-feature count matrix, scaled by both degrees.
 
-    It stops well short of the exact factors. Each disconnected part of a log has a singular value
-    of 1, so those would only name a few parts, in no fixed order, and leave each a single point.
+    Each disconnected part of a log has a singular value of 1. Where there are many, exact factors
+    would only name a few of them, and leave each a single point, so the iteration stops before.
     """
     weights = 1 / np.sqrt(np.bincount(items)[items] * np.bincount(features)[features])
     matrix = sparse.csr_array((weights, (items, features)), shape=(n_items, features.max() + 1))
-    basis = np.random.default_rng(0).normal(size=(n_items, min(width, *matrix.shape)))
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(matrix @ (matrix.T @ basis))[0]
+    start = np.random.default_rng(0).normal(size=(n_items, min(width, *matrix.shape)))
+    basis = np.linalg.qr(start)[0]
+    for _ in range(_MAX_STEPS):
+        basis, growth = np.linalg.qr(matrix @ (matrix.T @ basis))
+        if np.median(np.abs(growth.diagonal())) > _NEARLY_ONE:
+            break
     return unit(matrix @ np.linalg.qr(matrix.T @ basis)[0])
 
 

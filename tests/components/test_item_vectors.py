@@ -11,7 +11,7 @@ from chronorec.components.codebook.content import GIVEN, Describer, describe_ite
 from chronorec.components.codebook.languages import MULTILINGUAL_MODEL, choose_model
 from chronorec.components.codebook.settings import ENGLISH_MODEL, CodebookSettings, EmbedSettings
 from chronorec.components.codebook.training import fit_codebook
-from chronorec.components.codebook.vectors import vectors_without_text
+from chronorec.components.codebook.vectors import unit, vectors_without_text
 from chronorec.components.codebook.words import Lexicon
 
 # In each language: two kinds of tea, and a bicycle.
@@ -170,6 +170,16 @@ def test_disconnected_parts_do_not_take_all_the_factors(train):
     assert np.abs(cosines(vectors[400::2])).max() < 0.9
     nearest = (vectors[:400] @ vectors.T - 2 * np.eye(400, 800)).argmax(axis=1)
     assert (nearest // 20 == np.arange(400) // 20).mean() > 0.95
+
+
+def test_a_connected_log_gets_the_exact_factors(train):
+    random = np.random.default_rng(0)
+    baskets = [[*(50 * (n % 4) + random.choice(50, 6)), random.integers(200)] for n in range(800)]
+    counts = np.stack([np.bincount(basket, minlength=200) for basket in baskets], axis=1)
+    left, strength, _ = np.linalg.svd(counts / np.sqrt(np.outer(counts.sum(1), counts.sum(0))))
+    exact = unit(left[:, :4] * strength[:4])
+    found = vectors_without_text(only_events(train, baskets), width=8)
+    np.testing.assert_allclose(cosines(found), cosines(exact), atol=1e-3)
 
 
 @pytest.mark.parametrize("n_items", [2, 5])
