@@ -42,8 +42,6 @@ def work_on(workspace: "Workspace", stage: str, instead: Path | None = None) -> 
     from .stages import STAGES, Stage
 
     started, plan = time.perf_counter(), Plan.read(workspace)
-    if plan.compute.device == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the text model would find a GPU by itself
     name, _, variant = stage.partition("@")
     out, report = workspace.output(stage), workspace.report_file(stage)
     if instead:

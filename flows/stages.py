@@ -124,10 +124,12 @@ def embed(stage: Stage) -> Facts:
 
     train, cache = stage.training_window(), stage.workspace.text_cache
     with stage.precision():
-        content, describer, n_new = describe_items(train, stage.plan.embed, cache)
+        content, describer, n_new = describe_items(
+            train, stage.plan.embed, cache, stage.plan.compute.device
+        )
     content.save(stage.out)
     describer.save(stage.out)
-    return {"new_texts": n_new}
+    return {"new_texts": n_new, "note": describer.note}
 
 
 def codebook(stage: Stage) -> Facts:

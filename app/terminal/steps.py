@@ -60,7 +60,7 @@ def _summary(facts: dict[str, Any]) -> str:
         case {"validation_start": validation, "test_start": test}:
             return f"validation from {validation[:10]}, test from {test[:10]}"
         case {"new_texts": count}:
-            return f"{count:,} new texts"
+            return "; ".join(filter(None, [f"{count:,} new texts", facts.get("note")]))
         case {"usage": usage}:
             return f"{min(usage):.0%} of codes in use"
         case {"epochs": epochs}:

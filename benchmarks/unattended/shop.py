@@ -21,7 +21,7 @@ from support import CHRONOREC
 
 import chronorec
 
-DAY, FIRST_DAYS = 86_400, 21
+DAY, FIRST_DAYS = 86_400, 28
 COLUMNS = ["user_id", "timestamp", "clicked", "slot", "item_id"]
 
 
@@ -31,7 +31,7 @@ class Shop:
     def __init__(self, folder: Path, nights: int, seed: int, stores: dict, webhook: str) -> None:
         self.folder, self.root, self.random = folder, folder / "disk" / "shop", random.Random(seed)
         self.exports, self.items = folder / "exports", folder / "items.csv"
-        simulation = chronorec.Simulation(seed=seed, users=300, days=FIRST_DAYS + nights)
+        simulation = chronorec.Simulation(seed=seed, users=400, days=FIRST_DAYS + nights)
         events, self.menu = chronorec.simulate(simulation)
         self.log = events.select(*COLUMNS, day=(pl.col("timestamp") - START) // DAY)
         self.env = os.environ | {
@@ -60,6 +60,7 @@ class Shop:
         if stores:  # the second server shares only the two URLs
             self.roots[1] = chronorec.init(folder / "serving", **stores).workspace
         self.command("run")
+        assert not self.alarms(), "the first run must leave champions"
         self.servers = [self.start_server(number) for number in range(2)]
 
     def set_day(self, day: int) -> None:
@@ -132,7 +133,7 @@ class Shop:
         chance = random.Random(number)
         while not stop.wait(0.2):
             server, started = self.servers[number], time.monotonic()
-            request = {"user_id": f"u{chance.randrange(330)}", "time": self.now}
+            request = {"user_id": f"u{chance.randrange(440)}", "time": self.now}
             try:
                 response = server.client.post(
                     "/recommend", json=request | {"rerank": chance.random() < 0.2}
