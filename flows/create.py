@@ -82,6 +82,7 @@ def init(
         return _init_to_serve(workspace, stores)
     with _nothing_left_on_failure(workspace.root):
         read = read_sources(workspace.root, events, items, data)
+        read.require_choice_on_unlisted()
         read.split()
         _require_usable(stores)
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from ..components.data.choosing import choose_settings
 from ..components.data.event_rows import Example
-from ..components.data.findings import Finding, findings_on
+from ..components.data.findings import Finding, findings_on, unlisted_share
 from ..components.data.ingest import Ingested, ingest
 from ..components.data.settings import DatabaseSettings, DataSettings
 from ..components.data.split import split_global_time
@@ -25,6 +25,20 @@ if TYPE_CHECKING:
     Source: TypeAlias = str | PathLike[str] | pl.DataFrame | pl.LazyFrame | pd.DataFrame
 
 
+_LARGE_UNLISTED_SHARE = 0.2
+
+
+class UnlistedItemsError(ChronoRecError):
+    """Only the user knows whether these items are withdrawn, or the catalogue is partial."""
+
+    def __init__(self, found: str) -> None:
+        super().__init__(
+            f"{found} If they are not for sale, pass --catalog-only. To recommend them too, pass "
+            "--recommend-unlisted. In Python, give recommend_unlisted=False or True."
+        )
+        self.found = found
+
+
 class Inspection(BaseModel):
     events: int
     users: int
@@ -32,6 +46,7 @@ class Inspection(BaseModel):
     first_time: str
     last_time: str
     items_not_in_catalog: int
+    events_not_in_catalog: int
     left_out: dict[str, int]
     examples: dict[str, list[Example]]
     settings: DataSettings
@@ -43,6 +58,11 @@ class Read(NamedTuple):
     log: Ingested
     columns: list[str]
 
+    def require_choice_on_unlisted(self) -> None:
+        is_large = self.log.unlisted_events >= _LARGE_UNLISTED_SHARE * len(self.log.events)
+        if is_large and "recommend_unlisted" not in self.params.data.model_fields_set:
+            raise UnlistedItemsError(unlisted_share(self.log))
+
     def split(self) -> None:
         """Raises if there is too little data."""
         split_global_time(self.log.events, self.log.catalog, self.params.data, self.params.split)
@@ -51,7 +71,8 @@ class Read(NamedTuple):
         data = self.params.data
         findings = [*problems, *findings_on(self.log, data, self.columns)]
         more = {"examples": self.log.examples, "settings": data, "findings": findings}
-        return Inspection.model_validate(self.log.summary() | more)
+        unlisted = {"events_not_in_catalog": self.log.unlisted_events}
+        return Inspection.model_validate(self.log.summary() | unlisted | more)
 
 
 def inspect(

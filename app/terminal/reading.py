@@ -1,19 +1,32 @@
 """The commands that read a user's data: init, inspect and data get."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
+from rich.prompt import Confirm
+
 from ...components.data.settings import DataSettings
-from ...flows.inspection import Inspection
-from .console import command, say, show_table
+from ...flows.inspection import Inspection, UnlistedItemsError
+from .console import command, out, say, show_table
 from .steps import showing_messages
 
 
 def init(folder: Path, events: list[str] | None, options: dict[str, Any]) -> None:
     from ...flows.create import Serving, init
 
-    made = init(folder, events, **options)
+    try:
+        made = init(folder, events, **options)
+    except UnlistedItemsError as error:
+        if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+            raise
+        say(error.found, "yellow")
+        try:
+            answer = Confirm.ask("May those items be recommended too?", console=out)
+        except EOFError:
+            raise error from None
+        made = init(folder, events, **options, recommend_unlisted=answer)
     if isinstance(made, Serving):
         say(f"{folder} serves what another workspace trains. Next: {command('serve', folder)}")
         return

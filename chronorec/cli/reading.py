@@ -45,6 +45,13 @@ def _reading_options(
     text_cols: Columns = None,
     attribute_cols: Columns = None,
     vector_col: Column = None,
+    recommend_unlisted: Annotated[
+        bool | None,
+        Option(
+            "--recommend-unlisted/--catalog-only",
+            help="Whether items outside the catalogue may be recommended. Default: no.",
+        ),
+    ] = None,
     timezone: str | None = _text("ZONE", "Such as Asia/Shanghai. Default: UTC."),
     day_first: Annotated[
         bool | None, Option("--day-first/--month-first", help="In dates such as 01/02/2024.")

@@ -13,7 +13,7 @@ from ..errors import ChronoRecError
 from ..evaluation.report import Estimate
 from ..kinds import Kind
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST, ITEMS, HISTORIES = "bundle.json", "items.parquet", "histories.parquet"
 
 

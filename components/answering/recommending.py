@@ -20,7 +20,7 @@ Reranker = Callable[[], Predictor | None]
 class GeneratorPredictor(Predictor):
     def __init__(self, folder: Path, version: int | None, live: Live, reranker: Reranker) -> None:
         super().__init__(folder, version, live)
-        self.model, self.reranker = Generator.load(folder), reranker
+        self.model, self.reranker = Generator.load(folder).limited_to(self.lookup.items), reranker
         self.is_light = self.model.network.settings.backbone != "language_model"
 
     def beside(self, ranker: Predictor | None) -> "GeneratorPredictor":

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ..arrays import Bools
 from ..errors import ChronoRecError
 from .ids import as_text, read_categories, read_ids, refuse_longer
 from .reading.files import read_table
@@ -16,6 +17,8 @@ from .settings import DataSettings
 # Users' column names get a prefix, so that they cannot collide with ours.
 ATTRIBUTE = "attribute:"
 VECTOR = "vector"
+RECOMMENDABLE = "recommendable"
+"""A table of items without this column lets any item be recommended."""
 _MAX_WIDTH = 8192
 _JSON_LIST = r'^\[[\[\s]*("|\])'
 
@@ -35,7 +38,7 @@ def read_catalog(
     described: Sequence[pl.DataFrame],
     event_items: pl.Series,
 ) -> pl.DataFrame:
-    """item_id, title, text, the attributes and perhaps VECTOR, by id.
+    """item_id, title, text, the attributes and perhaps VECTOR and RECOMMENDABLE, by id.
 
     Where files disagree about an item, the catalogue proper counts, and then the latest added.
     """
@@ -61,7 +64,16 @@ def read_catalog(
             f"The column {settings.vector_col!r} needs vectors, all of one length, in the "
             "catalogue and in the added items."
         )
-    return catalog
+    if settings.recommend_unlisted:
+        return catalog
+    return catalog.with_columns(pl.lit(True).alias(RECOMMENDABLE))
+
+
+def recommendable(items: pl.DataFrame) -> Bools | None:
+    """Which items may be recommended, or None if all may."""
+    if RECOMMENDABLE not in items.columns or items[RECOMMENDABLE].all():
+        return None
+    return items[RECOMMENDABLE].to_numpy(writable=True)
 
 
 def read_added_items(file: Path, settings: DataSettings) -> pl.DataFrame:

@@ -27,7 +27,7 @@ class Dataset:
     table: pl.DataFrame
     """user_id, item (a row of `items`), time, label and context. By user, then oldest first."""
     items: pl.DataFrame
-    """item_id, title, text, attributes, and whether the catalogue listed the item."""
+    """item_id, title, text, attributes, whether the catalogue listed it, and RECOMMENDABLE."""
     info: DatasetInfo
 
     def before(self, cutoff: int) -> "Dataset":

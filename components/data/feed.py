@@ -57,9 +57,13 @@ class Feed(BaseModel):
     top_items: dict[str, float]
     """The shares of that week's events."""
     export: Export | None = None
+    withdrawn: float | None = None
+    """The share of events on items that cannot be recommended. Release 0.3 did not record it."""
 
     @classmethod
-    def of(cls, events: pl.DataFrame, timezone: str, export: Export | None = None) -> Self:
+    def of(
+        cls, events: pl.DataFrame, timezone: str, export: Export | None = None, withdrawn: float = 0
+    ) -> Self:
         """From user_id, which may be null, item_id, time and label."""
         all_times = events["time"].to_numpy()
         newest, oldest = int(all_times.max()), int(all_times.min())
@@ -95,4 +99,5 @@ class Feed(BaseModel):
             ).tolist(),
             top_items={item: count / len(week) for item, count in top.rows()},
             export=export,
+            withdrawn=withdrawn,
         )

@@ -24,6 +24,14 @@ def findings_on(log: Ingested, settings: DataSettings, columns: Sequence[str]) -
     return [Finding(kind=kind, count=count, text=text) for kind, count, text in found if count]
 
 
+def unlisted_share(log: Ingested) -> str:
+    share = log.unlisted_events / len(log.events)
+    return (
+        f"{log.unlisted_events:,} events ({share:.1%}) are on {log.unlisted_items:,} items that "
+        "are not in the catalogue."
+    )
+
+
 def _on_times(events: pl.DataFrame) -> Iterator[tuple[str, int, str]]:
     times = events["time"]
     together = len(events) - events.select("user_id", "time").hash_rows().n_unique()
@@ -65,6 +73,12 @@ def _on_ids(log: Ingested) -> Iterator[tuple[str, int, str]]:
 def _on_columns(
     log: Ingested, settings: DataSettings, columns: Sequence[str]
 ) -> Iterator[tuple[str, int, str]]:
+    fate = "can be recommended" if settings.recommend_unlisted else "are never recommended"
+    yield (
+        "not in the catalogue",
+        log.unlisted_events,
+        f"{unlisted_share(log)} Those items count in histories, and {fate}.",
+    )
     unseen = log.catalog["item_id"].filter(
         ~log.catalog["item_id"].is_in(log.events["item_id"].implode())
     )

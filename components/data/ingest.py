@@ -33,6 +33,8 @@ class Ingested:
     examples: dict[str, list[Example]]
     """By the same reasons, and for items that are not in the catalogue. They hold users' ids."""
     unlisted_items: int
+    unlisted_events: int
+    """On items that are not in the catalogue, if there is one."""
     from_feedback: int
     """How many rows only the service had."""
     feed: Feed
@@ -92,10 +94,19 @@ def ingest(
         if settings.session_col
         else events
     )
-    feed = Feed.of(pl.concat([seen, no_user]), settings.timezone, export)
+    n_unlisted = len(unlisted) if settings.items else 0
+    withdrawn = 0 if settings.recommend_unlisted else n_unlisted / len(events)
+    feed = Feed.of(pl.concat([seen, no_user]), settings.timezone, export, withdrawn)
     counts, examples = left_out.counts, left_out.examples
     return Ingested(
-        events.drop(ROW), catalog, counts, examples, _count_distinct(unlisted), n_fed, feed
+        events.drop(ROW),
+        catalog,
+        counts,
+        examples,
+        _count_distinct(unlisted),
+        n_unlisted,
+        n_fed,
+        feed,
     )
 
 

@@ -56,6 +56,8 @@ class DataSettings(Settings):
     """A catalogue column of item vectors, which then take the place of the text model's."""
     keep_unseen_items: bool = True
     """Whether the catalogue's items without events can be recommended."""
+    recommend_unlisted: bool = False
+    """Whether items that have events but are not in the catalogue can be recommended."""
     timezone: str = "UTC"
     """Gives hours and weekdays, and the offset of times that have none."""
     time_format: str | None = None

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from ..arrays import Ints
+from ..arrays import Bools, Ints
 from ..errors import ChronoRecError
+from .catalog import RECOMMENDABLE, recommendable
 from .dataset import Dataset, DatasetInfo
 from .settings import DataSettings, SplitSettings
 from .times import parse_times, to_iso
@@ -34,7 +35,6 @@ def split_global_time(
         labelled=data.label_col is not None,
         shuffled_ties=data.tie_order == "shuffle",
     )
-    _require_enough(events, info)
 
     # Items outside the catalogue come last, in order of arrival. The items known at any time
     # are then a prefix, and later events never renumber them.
@@ -50,7 +50,10 @@ def split_global_time(
     item_at_row[arrival_rows] = numbers.to_series()
     unlisted = arrivals.filter(is_new).select("item_id", listed=False)
     items = pl.concat([catalog.with_columns(listed=True), unlisted], how="diagonal")
+    if RECOMMENDABLE in items.columns:
+        items = items.with_columns(pl.col(RECOMMENDABLE).fill_null(False))
     table = events.drop("item_id").with_columns(item=item_at_row[first_row])
+    _require_enough(table, recommendable(items), info)
     return Dataset(table[_by_user(events["user_id"])], items, info)
 
 
@@ -74,14 +77,18 @@ def _pinned(text: str | None, setting: str, timezone: str) -> int | None:
     return int(time)
 
 
-def _require_enough(events: pl.DataFrame, info: DatasetInfo) -> None:
+def _require_enough(events: pl.DataFrame, allowed: Bools | None, info: DatasetInfo) -> None:
     if info.validation_start > info.test_start:
         raise ChronoRecError("split.validation_start must come before split.test_start.")
-    items = events["item_id"].filter(events["time"] < info.validation_start)
+    items = events["item"].filter(events["time"] < info.validation_start)
     if len(items) and (items == items[0]).all():
         raise ChronoRecError("The training window has a single item. Check the item column.")
-    positives = events.select("user_id", "time").filter(events["label"] == 1)
-    targets = positives.filter(~pl.col("user_id").is_first_distinct())["time"]
+    positives = events.select("user_id", "item", "time").filter(events["label"] == 1)
+    is_target = ~positives["user_id"].is_first_distinct().to_numpy()
+    if allowed is not None:
+        is_target &= allowed[positives["item"].to_numpy()]
+    targets = positives["time"].filter(is_target)
+    unlisted = " Events on items outside the catalogue do not count." * (allowed is not None)
     before_validation = int((targets < info.validation_start).sum())
     before_test = int((targets < info.test_start).sum())
     for window, count, needed in (
@@ -92,7 +99,7 @@ def _require_enough(events: pl.DataFrame, info: DatasetInfo) -> None:
         if count < needed:
             raise ChronoRecError(
                 f"Too little data: the {window} window needs {needed} positive events that follow "
-                f"an earlier one by the same user, and has {count}. The log runs from "
+                f"an earlier one by the same user, and has {count}.{unlisted} The log runs from "
                 f"{to_iso(events['time'][0])} to {to_iso(events['time'][-1])}, with validation "
                 f"from {to_iso(info.validation_start)} and test from {to_iso(info.test_start)}. "
                 "Add events, or move the cutoffs under split in params.yaml."

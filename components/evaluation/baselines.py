@@ -47,7 +47,7 @@ _OF_EVERY_ITEM = {_nearest_text_with_trend}
 def baseline_lists(
     queries: Queries, generator: Generator, k: int, wanted: Iterable[tuple[str, bool]]
 ) -> dict[tuple[str, bool], Ints]:
-    """The top k over the whole catalogue, as [queries, k].
+    """The top k of all that the generator may recommend, as [queries, k].
 
     Each of `wanted` names a baseline, and says whether it hides what a user has seen.
     """
@@ -55,13 +55,19 @@ def baseline_lists(
     lists = {pair: np.empty((len(queries), k), dtype=np.int64) for pair in wanted}
     # A baseline of counts finds its top k among these and the history, whatever it has to hide.
     counts, enough = generator.counts, min(k + REMEMBERED, generator.n_items)
-    leading = [count.topk(enough).indices for count in (counts.popularity, counts.trend)]
+    barred = None if generator.recommendable is None else ~generator.recommendable[0]
+    leading = [
+        (count if barred is None else count.masked_fill(barred, -1)).topk(enough).indices
+        for count in (counts.popularity, counts.trend)
+    ]
     for rows in progress(query_batches(queries, generator.n_items), "baselines"):
         whole = Memory(queries[rows], generator.network, counts)
         narrow = whole.narrowed_to(*leading)
         for name, baseline in NEXT_ITEM_BASELINES.items():
             memory = whole if baseline in _OF_EVERY_ITEM else narrow
             scores, shelf = baseline(memory), memory.shelf
+            if barred is not None:
+                scores.masked_fill_(shelf.of(barred), -torch.inf)
             if (name, False) in lists:
                 lists[name, False][rows] = shelf.items_in(top_k(scores, k)).cpu()
             if (name, True) in lists:

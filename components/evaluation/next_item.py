@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from ..arrays import Bools, Floats
+from ..data.catalog import recommendable
 from ..data.dataset import Dataset
 from ..generator.model import Generator
 from ..generator.targets import Targets
@@ -27,7 +28,7 @@ def evaluate_generator(
 
     On the test window, the model and the baselines all count events up to the test cutoff.
     """
-    known = data.before(data.info.test_start)
+    known, generator = data.before(data.info.test_start), generator.limited_to(data.items)
     validation = Targets.since(known, data.info.validation_start, settings.max_targets)
     validation_ranks = ranks_of(validation.item, generator.recommend(validation.queries, 10)[0])
     hide_seen = _choose_hiding(generator, known)
@@ -59,9 +60,19 @@ def evaluate_generator(
         test=estimate_table(table),
         users=int(user.max()) + 1,
         targets={"all": len(user)} | {part: int(rows.sum()) for part, rows in slices.items()},
+        notes=_notes(data),
         over_floor=estimate([table[MODEL][PRIMARY].minus(table["popularity"][PRIMARY])])[0],
     )
     return report, table[MODEL][PRIMARY]
+
+
+def _notes(data: Dataset) -> list[str]:
+    events, allowed = data.events, recommendable(data.items)
+    items = events.item[(events.label == 1) & (events.time >= data.info.test_start)]
+    if allowed is None or allowed[items].all():
+        return []
+    share = np.mean(~allowed[items])
+    return [f"{share:.1%} of the test positives are outside the catalogue, and are not targets."]
 
 
 def _choose_hiding(generator: Generator, known: Dataset) -> dict[str, bool]:

@@ -23,9 +23,10 @@ def generator_gain(fresh: Generator, evaluated: Generator, data: Dataset) -> Est
     """The rise in balanced NDCG@10."""
     unlisted = evaluated.network.content.blank(fresh.n_items - evaluated.n_items)
     targets = Targets.since(data, data.info.test_start, _TARGETS)
+    recounted = replace(evaluated.with_items(unlisted), counts=fresh.counts)
     new, old = (
         ndcg(ranks_of(targets.item, model.recommend(targets.queries, 10)[0]), 10)
-        for model in (fresh, replace(evaluated.with_items(unlisted), counts=fresh.counts))
+        for model in (fresh.limited_to(data.items), recounted.limited_to(data.items))
     )
     user = np.unique(data.user[targets.rows], return_inverse=True)[1]
     return estimate([UserScores.of(user, new - old, targets.balanced_weights)])[0]

@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import polars as pl
 import torch
+import torch.nn.functional as F
 from safetensors.torch import save_file
 from torch import Tensor
 
 from ..arrays import Bools, Floats, Ints, similar_lengths
 from ..codebook.content import Content
+from ..data.catalog import recommendable
 from ..data.histories import Queries
 from ..data.size import is_large
 from ..progress import progress
@@ -44,6 +47,8 @@ class Generator:
     counts: ItemCounts
     index: ItemIndex | None = None
     """Without one, every item is scored."""
+    recommendable: Tensor | None = None
+    """[1, items], or None for all. It is stored in the table of items, and set by `limited_to`."""
 
     @property
     def n_items(self) -> int:
@@ -52,6 +57,11 @@ class Generator:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.network, self.counts, self.index)
+
+    def limited_to(self, items: pl.DataFrame) -> "Generator":
+        """Recommending only what this table of its items allows."""
+        mask = recommendable(items.head(self.n_items))
+        return replace(self, recommendable=None if mask is None else torch.as_tensor(mask)[None])
 
     def indexed(self) -> "Generator":
         """With an index, if the catalogue is large. Decoding IDs needs none."""
@@ -84,12 +94,11 @@ class Generator:
         unknown = np.flatnonzero(queries.lengths == 0)
         trending = [unknown[at] for at in query_batches(queries[unknown], self.n_items)]
         for rows in progress([*self.batches(queries), *trending], "recommending"):
-            mask = allowed(rows) if allowed else None
-            offered, log_shares = self._score(
-                queries[rows],
-                max(k, self.network.settings.beam),
-                None if mask is None else torch.as_tensor(mask),
-            )
+            mask = self.recommendable
+            if allowed and (own := allowed(rows)) is not None:
+                mask = torch.as_tensor(own) if mask is None else torch.as_tensor(own) & mask
+            width = max(k, self.network.settings.beam)
+            offered, log_shares = self._score(queries[rows], width, mask)
             best, place = (part[:, :k] for part in log_shares.sort(descending=True, stable=True))
             found = best > -torch.inf
             items[rows, : best.shape[1]] = offered.gather(1, place).where(found, -1).cpu()
@@ -118,7 +127,9 @@ class Generator:
     def with_items(self, content: Content) -> "Generator":
         """A copy that also knows these items, which have no events."""
         counts = self.counts.with_unseen(len(content.vectors))
-        larger = Generator(grown(self.network, content), self.blend, counts)
+        mask = self.recommendable
+        mask = None if mask is None else F.pad(mask, (0, len(content.vectors)), value=True)
+        larger = Generator(grown(self.network, content), self.blend, counts, recommendable=mask)
         if not (self.index and len(content.vectors)):
             return replace(larger, index=self.index)
         by_head = self.index.by_head.with_items(larger.scorer.compact.all_items(self.n_items))

@@ -39,7 +39,7 @@ class Candidates(NamedTuple):
 class Scorer:
     """Histories must hold only positives on known items, and not be empty. Under early fusion,
     the queries of a batch must share a moment, and with an index a batch is one query.
-    `allowed` is [queries, items], or None for all."""
+    `allowed` is [queries, items], or one row that they share, or None for all."""
 
     def __init__(self, network: Network, counts: ItemCounts, index: ItemIndex | None) -> None:
         self.network, self.counts, self.index = network, counts, index
@@ -109,7 +109,10 @@ class Scorer:
     ) -> list[Tensor]:
         """What trends, and what the index finds near the state and the text of the one query."""
         most, mask = max(LIKELY_ITEMS, 2 * width), None if allowed is None else allowed[0]
-        trending = self.by_trend if mask is None else self.by_trend[mask[self.by_trend]]
+        trending = self.by_trend
+        if mask is not None:
+            trending = trending[: most + len(mask) - int(mask.count_nonzero())]
+            trending = trending[mask[trending]]
         direction = F.normalize(state[0], dim=0) / self.network.settings.temperature
         found = [trending[:most], index.by_head.search(direction, self.offset, most, mask)]
         if text is not None:

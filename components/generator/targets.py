@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
+from ..data.catalog import recommendable
 from ..data.dataset import Dataset
 from ..data.histories import Queries
 
@@ -22,9 +23,15 @@ class Targets:
 
     @classmethod
     def since(cls, data: Dataset, cutoff: int, most: int) -> Self:
-        """The positives from `cutoff` on that follow an earlier one: all, or a fixed sample."""
+        """The positives from `cutoff` on that follow an earlier one: all, or a fixed sample.
+
+        One on an item that may not be recommended is no target, since no list could hold it.
+        """
         queries = data.queries(same_time=True).positives(len(data.items))
-        rows = data.sample_since(cutoff, most, (data.events.label == 1) & (queries.lengths > 0))
+        eligible = (data.events.label == 1) & (queries.lengths > 0)
+        if (allowed := recommendable(data.items)) is not None:
+            eligible &= allowed[data.events.item]
+        rows = data.sample_since(cutoff, most, eligible)
         return cls(queries[rows], data.events.item[rows], rows)
 
     @property

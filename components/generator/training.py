@@ -43,15 +43,19 @@ def train_generator(
         network = build_network(settings, codebook, content)
         if "pieces" in settings.inputs:
             _fit_pieces(network, train)
+
+        def untuned() -> Generator:
+            return Generator(network, Blend(), counts).limited_to(train.items)
+
         curve = fit(
             network,
             NextItemObjective(network, train),
             settings,
             random,
-            lambda: _mean_log_rank(Generator(network, Blend(), counts), stopping),
+            lambda: _mean_log_rank(untuned(), stopping),
             checkpoint,
         )
-    generator = Generator(network, Blend(), counts).indexed()
+    generator = untuned().indexed()
     if settings.output == "blend":
         _fit_blend(generator, Targets.since(known, data.info.validation_start, _BLEND_TARGETS))
     return generator, curve
@@ -60,7 +64,9 @@ def train_generator(
 def with_counts_of(generator: Generator, data: Dataset) -> Generator:
     """The same weights, with the items, trend and co-occurrence of a longer log."""
     unlisted = generator.network.content.blank(len(data.items) - generator.n_items)
-    return replace(generator.with_items(unlisted), counts=ItemCounts.of(data))
+    return replace(generator.with_items(unlisted), counts=ItemCounts.of(data)).limited_to(
+        data.items
+    )
 
 
 def refresh_generator(
@@ -83,7 +89,7 @@ def _fit_pieces(network: Network, train: Dataset) -> None:
 
 def _mean_log_rank(generator: Generator, targets: Targets) -> float:
     """Of the true item, which is steadier than HR@10. A search's misses count as just past it."""
-    settings, scorer = generator.network.settings, generator.scorer
+    settings, scorer, mask = generator.network.settings, generator.scorer, generator.recommendable
     queries = targets.queries.positives(generator.n_items)
     usable = np.flatnonzero(targets.item < generator.n_items)
     queries, items = queries[usable], torch.as_tensor(targets.item[usable])
@@ -91,9 +97,10 @@ def _mean_log_rank(generator: Generator, targets: Targets) -> float:
     ranks = np.zeros(len(queries), dtype=np.int64)
     for rows in progress(generator.batches(queries), "validating"):
         if settings.output == "codes":
-            scores, worst = scorer.by_codes(queries[rows], settings.beam, None), 2 * settings.beam
+            scores, worst = scorer.by_codes(queries[rows], settings.beam, mask), 2 * settings.beam
         else:
             scores, worst = scorer.by_items(queries[rows])[0], generator.n_items
+            scores = scores if mask is None else scores.masked_fill_(~mask, -torch.inf)
         ahead = (scores >= scores.gather(1, items[rows, None])).numpy(force=True)
         ranks[rows] = np.minimum(worst, [np.count_nonzero(row) for row in ahead])
     counted = ranks[queries.lengths > 0]
@@ -104,9 +111,9 @@ def _fit_blend(generator: Generator, targets: Targets) -> None:
     queries = targets.queries.positives(generator.n_items)
     items = torch.as_tensor(targets.item)
     weights = torch.as_tensor(targets.balanced_weights).float()
-    batches = []
+    batches, beam = [], generator.network.settings.beam
     for rows in progress(generator.batches(queries), "fitting the blend"):
-        found = generator.scorer.candidates(queries[rows], generator.network.settings.beam, None)
+        found = generator.scorer.candidates(queries[rows], beam, generator.recommendable)
         is_target = (found.item == items[rows, None]) & found.valid
         hit = is_target.any(1)
         place = is_target.int().argmax(1)

@@ -36,8 +36,8 @@ class Trie:
         """The likeliest leaves and their log probabilities, both [queries, at most beam].
 
         ChronoID, Eq. 1. All queries and beams advance together, one step for each level. With
-        `allowed` [queries, items], a beam enters only branches that hold an allowed item, and
-        places that no such leaf can fill have a score of -inf.
+        `allowed` [queries or 1, items], a beam enters only branches that hold an allowed item,
+        and places that no such leaf can fill have a score of -inf.
         """
         node = torch.zeros(n_queries, 1, dtype=torch.long)
         score = torch.zeros(n_queries, 1)
@@ -50,9 +50,9 @@ class Trie:
             extended = (score[..., None] + next_code(prefix).gather(2, code[child])).flatten(1)
             child = child.flatten(1)
             if allowed is not None:
-                below = torch.zeros(n_queries, len(code))
+                below = torch.zeros(len(allowed), len(code))
                 below.index_add_(1, self.item_node[level], allowed.float())
-                is_open &= below.gather(1, child) > 0
+                is_open &= below.expand(n_queries, -1).gather(1, child) > 0
             score, best = extended.masked_fill(~is_open, -torch.inf).topk(min(beam, len(code)))
             node = child.gather(1, best)
             kept = prefix.take_along_dim((best // widest)[..., None], dim=1)

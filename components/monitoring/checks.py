@@ -29,13 +29,28 @@ def check_feed(feed: Feed, champion: Feed | None, now: int, settings: CheckSetti
         passed=feed.events >= settings.min_log_size * champion.events,
         detail=f"the log has {feed.events:,} rows, and the champion's had {champion.events:,}",
     )
+    checks = [future, size, *_catalog(feed.withdrawn, champion.withdrawn, settings)]
     if feed.newest <= champion.newest:
-        return [future, size]
-    checks = [future, size]
+        return checks
     for measure in (_volume, _click_rate, _missing_users):
         found, before = measure(feed, settings), measure(champion, settings)
         checks.append(found.model_copy(update={"passed": found.passed or not before.passed}))
     return checks
+
+
+def _catalog(share: float | None, before: float | None, settings: CheckSettings) -> list[Check]:
+    if not share or before is None:
+        return []
+    # Where most past items are gone already, the share has no room to jump.
+    is_mostly_lost = 1 - share < (1 - before) / 2 and settings.unlisted_jump < 1
+    return [
+        Check(
+            name="catalogue",
+            passed=share <= before + settings.unlisted_jump and not is_mostly_lost,
+            detail=f"{share:.0%} of events are on items outside the catalogue, which cannot be "
+            f"recommended, and {before:.0%} of the champion's were",
+        )
+    ]
 
 
 def _volume(feed: Feed, settings: CheckSettings) -> Check:

@@ -16,6 +16,8 @@ class CheckSettings(Settings):
     """The factor by which the newest day's odds of a click may rise or fall."""
     missing_users_jump: float = Field(default=0.25, gt=0, le=1)
     """How far the share of rows without a user may rise above that of the worst earlier day."""
+    unlisted_jump: float = Field(default=0.15, gt=0, le=1)
+    """How far the share of events on items outside the catalogue may rise above the champion's."""
     overdue_hours: float = Field(default=48, gt=0)
     """An alarm is raised when the feed is silent this much longer than it has been lately."""
     expect_exports: bool = True

@@ -70,7 +70,8 @@ class ItemFacts:
         fields, entity = _fields(new, schema, first=len(self.fields)), [0] * len(new)
         if settings.burst_entity:
             column = ATTRIBUTE + settings.burst_entity
-            entities = dict(zip(known[column], self.entity[1:].tolist(), strict=True))
+            pairs = zip(known[column], self.entity[1:].tolist(), strict=True)
+            entities = {value: number for value, number in pairs if number}
             entity = [entities.get(value, 0) for value in new[column]]
         return ItemFacts(
             torch.cat([self.fields, torch.from_numpy(fields)]),

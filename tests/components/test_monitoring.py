@@ -74,6 +74,15 @@ def test_a_log_that_lost_most_of_its_rows_fails():
     assert failed(feed(log=LOG.tail(15_000)), feed()) == []
 
 
+@pytest.mark.parametrize(
+    ("before", "now", "stops"),
+    [(0, 0.1, False), (0, 0.3, True), (0.9, 0.92, False), (0.9, 0.99, True), (None, 0.6, False)],
+)
+def test_a_catalogue_that_lost_much_of_the_shop_fails_without_any_new_event(before, now, stops):
+    new, champion = (feed().model_copy(update={"withdrawn": share}) for share in (now, before))
+    assert failed(new, champion) == ["catalogue"] * stops
+
+
 def test_drift_is_measured_and_stops_nothing():
     week = [
         trade(day, rows=600, click_rate=0.25, items=10) for day in range(70, 77) if day % 7 != 5

@@ -26,7 +26,8 @@ def test_the_windows_are_80_10_10(dataset):
 def test_each_event_keeps_its_user_and_item(tmp_path):
     """Listed items come first, by id, and the others in order of arrival."""
     log = daily_log().with_columns(pl.col("timestamp") + pl.int_range(pl.len()))
-    data = make_dataset(tmp_path, log, pl.DataFrame({"item_id": [500, 7, 30]}))
+    catalog = pl.DataFrame({"item_id": [500, 7, 30]})
+    data = make_dataset(tmp_path, log, catalog, recommend_unlisted=True)
     unlisted = [str(item) for item in range(97) if item not in (7, 30)]
     assert data.items["item_id"].to_list() == ["30", "500", "7", *unlisted]
     named = data.table.select("user_id", data.items["item_id"][data.table["item"]], "time")

@@ -1,6 +1,8 @@
 import shutil
 
+import polars as pl
 import pytest
+from chronorec.app.terminal import reading
 from chronorec.flows.workspace import PACKAGED_GRAPH, Workspace
 from support import SIMULATION, cli, edit_params
 
@@ -52,6 +54,33 @@ def test_a_mistake_exits_2_with_one_message_and_writes_nothing(files, arguments,
     assert message in done.stderr
     assert len(done.stderr.splitlines()) == 1
     assert set(files.iterdir()) == before
+
+
+def test_init_asks_about_a_catalogue_that_lacks_many_events_items(files, monkeypatch, capsys):
+    menu, events = pl.read_csv(files / "menu.csv"), [str(files / "old.csv")]
+    menu.head(115).write_csv(files / "most.csv")
+    menu.head(60).write_csv(files / "half.csv")
+    few = chronorec.init(files / "most", events, files / "most.csv").inspection
+    (finding,) = (one for one in few.findings if one.kind == "not in the catalogue")
+    n_unlisted = pl.read_csv(events[0])["item_id"].is_in(menu["id"][115:].implode()).sum()
+    assert few.events_not_in_catalog == n_unlisted
+    assert f"({n_unlisted / 4000:.1%}) are on 5 items" in finding.text
+    assert chronorec.inspect(events, files / "half.csv").items_not_in_catalog == 60
+
+    start = ["init", "ws", "--events", "old.csv", "--items", "half.csv"]
+    message = cli(*start, cwd=files, status=2).stderr
+    assert "--catalog-only" in message
+    assert "--recommend-unlisted" in message
+    assert not (files / "ws").exists()
+    cli(*start, "--catalog-only", cwd=files)
+    assert not Workspace.open(files / "ws").params().data.recommend_unlisted
+
+    for stream in ("stdin", "stdout"):
+        monkeypatch.setattr(f"sys.{stream}.isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda: "y")
+    reading.init(files / "asked", events, {"items": files / "half.csv"})
+    assert "be recommended too?" in capsys.readouterr().out
+    assert Workspace.open(files / "asked").params().data.recommend_unlisted
 
 
 def test_init_overwrites_nothing(files, fresh):
