@@ -40,7 +40,7 @@ def write_bundle(
     )
     write_manifest(folder, manifest)
     data.items.drop("text", "listed", VECTOR, strict=False).rechunk().write_parquet(folder / ITEMS)
-    events = data.table.select("user_id", "item", "time", "label", cs.starts_with(CONTEXT))
+    events = data.whole_table().select("user_id", "item", "time", "label", cs.starts_with(CONTEXT))
     if kind == "generator":
         events = events.filter(pl.col("label") == 1).drop(cs.starts_with(CONTEXT))
     events.rechunk().write_parquet(folder / HISTORIES)

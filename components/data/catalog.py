@@ -17,8 +17,10 @@ from .settings import DataSettings
 # Users' column names get a prefix, so that they cannot collide with ours.
 ATTRIBUTE = "attribute:"
 VECTOR = "vector"
+PARTIAL = "partial"
+"""This column marks a catalogue that withdraws no item by leaving it out."""
 RECOMMENDABLE = "recommendable"
-"""A table of items without this column lets any item be recommended."""
+"""A split's table of items without this column lets any item be recommended."""
 _MAX_WIDTH = 8192
 _JSON_LIST = r'^\[[\[\s]*("|\])'
 
@@ -38,7 +40,7 @@ def read_catalog(
     described: Sequence[pl.DataFrame],
     event_items: pl.Series,
 ) -> pl.DataFrame:
-    """item_id, title, text, the attributes and perhaps VECTOR and RECOMMENDABLE, by id.
+    """item_id, title, text, the attributes and perhaps VECTOR and PARTIAL, by id.
 
     Where files disagree about an item, the catalogue proper counts, and then the latest added.
     """
@@ -64,9 +66,17 @@ def read_catalog(
             f"The column {settings.vector_col!r} needs vectors, all of one length, in the "
             "catalogue and in the added items."
         )
-    if settings.recommend_unlisted:
-        return catalog
-    return catalog.with_columns(pl.lit(True).alias(RECOMMENDABLE))
+    # In the table, so that the setting reaches the split even under an edited dvc.yaml.
+    return (
+        catalog.with_columns(pl.lit(True).alias(PARTIAL))
+        if settings.recommend_unlisted
+        else catalog
+    )
+
+
+def is_complete(catalog: pl.DataFrame) -> bool:
+    """Whether it lists all that may be recommended."""
+    return len(catalog) > 0 and PARTIAL not in catalog.columns
 
 
 def recommendable(items: pl.DataFrame) -> Bools | None:

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from ..arrays import Bools
+from .strays import without_strays
 from .times import DAY, local_hours
 
 _DAYS, _WEEKS, _TOP_ITEMS = 56, 4, 50
@@ -44,6 +46,8 @@ class Export(BaseModel):
 
 
 class Feed(BaseModel):
+    """Without stray times and rows that are over a cap, but for `events` and `newest_row`."""
+
     events: int
     newest: int
     days: list[Day]
@@ -58,16 +62,28 @@ class Feed(BaseModel):
     """The shares of that week's events."""
     export: Export | None = None
     withdrawn: float | None = None
-    """The share of events on items that cannot be recommended. Release 0.3 did not record it."""
+    """The share of events on items that cannot be recommended. Release 0.3 recorded neither
+    this nor the next two, and left no rows out."""
+    bounded_events: int | None = None
+    newest_row: int | None = None
 
     @classmethod
     def of(
-        cls, events: pl.DataFrame, timezone: str, export: Export | None = None, withdrawn: float = 0
+        cls,
+        events: pl.DataFrame,
+        timezone: str,
+        export: Export | None = None,
+        withdrawn: float = 0,
+        over_cap: Bools | None = None,
     ) -> Self:
         """From user_id, which may be null, item_id, time and label."""
-        all_times = events["time"].to_numpy()
-        newest, oldest = int(all_times.max()), int(all_times.min())
-        recent = events.filter(pl.col("time") > newest - _DAYS * DAY)
+        n_rows, all_times = len(events), events["time"].to_numpy()
+        newest_row = int(all_times.max())
+        bounded = np.ones(n_rows, dtype=bool) if over_cap is None or over_cap.all() else ~over_cap
+        bounded = without_strays(bounded, all_times)
+        times = all_times[bounded]
+        newest, oldest = int(times.max()), int(times.min())
+        recent = events.filter(bounded & (all_times > newest - _DAYS * DAY))
         times, no_user = recent["time"].to_numpy(), recent["user_id"].is_null().to_numpy()
         back, n_days = (newest - times) // DAY, min(_DAYS, (newest - oldest) // DAY + 1)
         counted = (np.ones(len(times)), no_user, recent["label"].to_numpy() * ~no_user)
@@ -89,7 +105,7 @@ class Feed(BaseModel):
         top = by_item.top_k(_TOP_ITEMS, by=["count", "item_id"], reverse=[False, True])
         top = top.sort("count", "item_id", descending=[True, False])
         return cls(
-            events=len(events),
+            events=n_rows,
             newest=newest,
             days=[Day(rows=rows, no_user=none, clicks=clicks) for rows, none, clicks in counts.T],
             usual_rows=float(np.median(usual)) if usual else 0,
@@ -100,4 +116,6 @@ class Feed(BaseModel):
             top_items={item: count / len(week) for item, count in top.rows()},
             export=export,
             withdrawn=withdrawn,
+            bounded_events=int(bounded.sum()),
+            newest_row=newest_row,
         )

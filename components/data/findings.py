@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from .columns import columns_for
 from .ingest import Ingested
 from .settings import DataSettings
+from .strays import without_strays
 from .times import DAY, HOUR, now_micros, to_iso
 
 _NOTABLE_SHARE = 0.05
@@ -20,7 +21,12 @@ class Finding(BaseModel):
 
 
 def findings_on(log: Ingested, settings: DataSettings, columns: Sequence[str]) -> list[Finding]:
-    found = (*_on_times(log.events), *_on_ids(log), *_on_columns(log, settings, columns))
+    found = (
+        *_on_times(log.events),
+        *_on_weight(log),
+        *_on_ids(log),
+        *_on_columns(log, settings, columns),
+    )
     return [Finding(kind=kind, count=count, text=text) for kind, count, text in found if count]
 
 
@@ -47,6 +53,26 @@ def _on_times(events: pl.DataFrame) -> Iterator[tuple[str, int, str]]:
     ahead = int((times > now_micros() + HOUR).sum())
     newest = f"The newest is at {to_iso(times[-1])}."
     yield "future", ahead, f"{ahead:,} events are in the future, which stops a run. {newest}"
+
+
+def _on_weight(log: Ingested) -> Iterator[tuple[str, int, str]]:
+    users = log.events["user_id"].filter(log.over_cap).value_counts()
+    most = users.sort("count", "user_id", descending=[True, False]).head(3)
+    such_as = ", ".join(f"{user} ({count:,} events)" for user, count in most.rows())
+    yield (
+        "bounded users",
+        len(users),
+        f"{len(users):,} users have far more events than others, in all, in a day or on one item, "
+        f"such as {such_as}. Training and evaluation keep only some of those events.",
+    )
+    times = log.events["time"].to_numpy()
+    if len(strays := times[~(log.over_cap | without_strays(~log.over_cap, times))]):
+        yield (
+            "stray times",
+            len(strays),
+            f"{len(strays):,} events lie far in time from all the others, such as one at "
+            f"{to_iso(int(strays[0]))}. Training and evaluation leave them out.",
+        )
 
 
 def _on_ids(log: Ingested) -> Iterator[tuple[str, int, str]]:

@@ -4,10 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from ..arrays import Bools
 from ..errors import ChronoRecError
-from .catalog import read_catalog
+from .catalog import is_complete, read_catalog
 from .collected import with_feedback
 from .event_rows import ROW, Example, LeftOut
 from .exports import read_exports
@@ -17,6 +19,7 @@ from .ids import GUEST, is_forgotten
 from .labels import join_clicks
 from .ordering import in_time_order
 from .settings import DataSettings
+from .thinning import Thinning
 from .times import to_iso
 
 _NEEDED = {"user_id": "user", "item_id": "item", "time": "time", "label": "label"}
@@ -38,6 +41,8 @@ class Ingested:
     from_feedback: int
     """How many rows only the service had."""
     feed: Feed
+    over_cap: Bools
+    """The events among which the split will thin."""
 
     def summary(self) -> dict[str, object]:
         return {
@@ -81,12 +86,13 @@ def ingest(
     _require_both_labels(events["label"], settings)
 
     catalog = read_catalog(settings, base, added_items, described, events["item_id"])
-    unlisted = events["item_id"]
-    if settings.items:
-        is_unlisted = ~unlisted.is_in(catalog["item_id"].implode())
-        unlisted = unlisted.filter(is_unlisted)
-        if len(unlisted):
-            left_out.examples["not in the catalogue"] = left_out.describe(events, is_unlisted)
+    is_unlisted = ~events["item_id"].is_in(catalog["item_id"].implode())
+    n_unlisted = int(is_unlisted.sum()) if settings.items else 0
+    if n_unlisted:
+        left_out.examples["not in the catalogue"] = left_out.describe(events, is_unlisted)
+    over_cap = Thinning(events).over_cap()
+    is_withdrawn = is_unlisted.to_numpy()[~over_cap] & is_complete(catalog)
+    withdrawn = float(is_withdrawn.sum() / max(1, len(is_withdrawn)))
     # So that a session column cannot hide a user column that has gone empty.
     user = pl.col("user_id")
     seen = (
@@ -94,19 +100,17 @@ def ingest(
         if settings.session_col
         else events
     )
-    n_unlisted = len(unlisted) if settings.items else 0
-    withdrawn = 0 if settings.recommend_unlisted else n_unlisted / len(events)
-    feed = Feed.of(pl.concat([seen, no_user]), settings.timezone, export, withdrawn)
-    counts, examples = left_out.counts, left_out.examples
+    rows, left_aside = pl.concat([seen, no_user]), np.pad(over_cap, (0, len(no_user)))
     return Ingested(
-        events.drop(ROW),
-        catalog,
-        counts,
-        examples,
-        _count_distinct(unlisted),
-        n_unlisted,
-        n_fed,
-        feed,
+        events=events.drop(ROW),
+        catalog=catalog,
+        left_out=left_out.counts,
+        examples=left_out.examples,
+        unlisted_items=_count_distinct(events["item_id"].filter(is_unlisted)),
+        unlisted_events=n_unlisted,
+        from_feedback=n_fed,
+        feed=Feed.of(rows, settings.timezone, export, withdrawn, left_aside),
+        over_cap=over_cap,
     )
 
 

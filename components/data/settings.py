@@ -122,6 +122,8 @@ class SplitSettings(Settings):
     """Pins the first cutoff, as Unix seconds or ISO 8601."""
     test_start: str | None = None
     """Pins the second cutoff."""
+    thin: bool = True
+    """Whether to leave out stray times, and most rows of a user who has far more than others."""
 
     @field_validator("validation_start", "test_start", mode="before")
     @classmethod

@@ -5,9 +5,11 @@ import polars as pl
 
 from ..arrays import Bools, Ints
 from ..errors import ChronoRecError
-from .catalog import RECOMMENDABLE, recommendable
+from .catalog import PARTIAL, RECOMMENDABLE, is_complete, recommendable
 from .dataset import Dataset, DatasetInfo
 from .settings import DataSettings, SplitSettings
+from .strays import without_strays
+from .thinning import Thinning
 from .times import parse_times, to_iso
 
 MIN_TRAINING_TARGETS = 100
@@ -17,17 +19,29 @@ MIN_HELD_OUT_TARGETS = 10
 def split_global_time(
     events: pl.DataFrame, catalog: pl.DataFrame, data: DataSettings, split: SplitSettings
 ) -> Dataset:
-    """An event at a cutoff falls in the later window, so no timestamp is cut in two."""
-    times = events["time"]
+    """An event at a cutoff falls in the later window, so no timestamp is cut in two.
+
+    Each window is thinned, and each cutoff is found, from the events before its end alone.
+    """
+    thinning = Thinning(events)
+    times = thinning.time
+
+    def counted(before: int | None = None) -> Bools:
+        if not split.thin:
+            return np.ones(len(times), dtype=bool) if before is None else times < before
+        return without_strays(thinning.kept(before), times, late_too=before is None)
+
+    kept = counted()
     test_start = _pinned(split.test_start, "test_start", data.timezone)
     if test_start is None:
-        test_start = _newest_share_starts(times, split.test_share)
+        test_start = _newest_share_starts(times[kept], split.test_share, otherwise=times[-1])
+    earlier = counted(test_start)
     validation_start = _pinned(split.validation_start, "validation_start", data.timezone)
     if validation_start is None:
-        # Measured on the earlier events alone, so that the test window cannot move this cutoff.
         share = split.validation_share / (1 - split.test_share)
-        earlier = times.filter(times < test_start)
-        validation_start = _newest_share_starts(earlier, share) if len(earlier) else test_start
+        validation_start = _newest_share_starts(times[earlier], share, otherwise=test_start)
+    kept = np.where(times < test_start, earlier, kept)
+    kept = np.where(times < validation_start, counted(validation_start), kept)
     info = DatasetInfo(
         validation_start=validation_start,
         test_start=test_start,
@@ -35,7 +49,23 @@ def split_global_time(
         labelled=data.label_col is not None,
         shuffled_ties=data.tie_order == "shuffle",
     )
+    table, items = _with_item_numbers(events if kept.all() else events.filter(kept), catalog)
+    _require_enough(table, recommendable(items), info, (int(times[0]), int(times[-1])))
 
+    is_kept = kept[thinning.by_user]
+    table = table[(kept.cumsum() - 1)[thinning.by_user[is_kept]]]
+    if is_kept.all():
+        return Dataset(table, items, info)
+    thinned = events[thinning.by_user[~is_kept]].with_columns(place=is_kept.cumsum()[~is_kept])
+    numbers = items.select("item_id", item=pl.int_range(pl.len()))
+    thinned = thinned.join(numbers, on="item_id", maintain_order="left")
+    return Dataset(table, items, info, thinned.select(*table.columns, "place"))
+
+
+def _with_item_numbers(
+    events: pl.DataFrame, catalog: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The events with `item` in place of item_id, and the items that it indexes."""
     # Items outside the catalogue come last, in order of arrival. The items known at any time
     # are then a prefix, and later events never renumber them.
     rows = events.select("item_id").with_row_index()
@@ -50,22 +80,14 @@ def split_global_time(
     item_at_row[arrival_rows] = numbers.to_series()
     unlisted = arrivals.filter(is_new).select("item_id", listed=False)
     items = pl.concat([catalog.with_columns(listed=True), unlisted], how="diagonal")
-    if RECOMMENDABLE in items.columns:
-        items = items.with_columns(pl.col(RECOMMENDABLE).fill_null(False))
-    table = events.drop("item_id").with_columns(item=item_at_row[first_row])
-    _require_enough(table, recommendable(items), info)
-    return Dataset(table[_by_user(events["user_id"])], items, info)
+    items = items.drop(PARTIAL, strict=False)
+    if is_complete(catalog):
+        items = items.with_columns(pl.col("listed").alias(RECOMMENDABLE))
+    return events.drop("item_id").with_columns(item=item_at_row[first_row]), items
 
 
-def _by_user(user_ids: pl.Series) -> Ints:
-    """A stable order. Sorting the users' numbers is several times quicker than sorting text."""
-    users = user_ids.unique().sort()
-    numbers = np.arange(len(users), dtype=np.min_scalar_type(len(users)))
-    return np.argsort(user_ids.replace_strict(users, numbers).to_numpy(), kind="stable")
-
-
-def _newest_share_starts(times: pl.Series, share: float) -> int:
-    return int(times[int(len(times) * (1 - share))])
+def _newest_share_starts(times: Ints, share: float, otherwise: int) -> int:
+    return int(times[int(len(times) * (1 - share))] if len(times) else otherwise)
 
 
 def _pinned(text: str | None, setting: str, timezone: str) -> int | None:
@@ -77,7 +99,9 @@ def _pinned(text: str | None, setting: str, timezone: str) -> int | None:
     return int(time)
 
 
-def _require_enough(events: pl.DataFrame, allowed: Bools | None, info: DatasetInfo) -> None:
+def _require_enough(
+    events: pl.DataFrame, allowed: Bools | None, info: DatasetInfo, span: tuple[int, int]
+) -> None:
     if info.validation_start > info.test_start:
         raise ChronoRecError("split.validation_start must come before split.test_start.")
     items = events["item"].filter(events["time"] < info.validation_start)
@@ -100,7 +124,7 @@ def _require_enough(events: pl.DataFrame, allowed: Bools | None, info: DatasetIn
             raise ChronoRecError(
                 f"Too little data: the {window} window needs {needed} positive events that follow "
                 f"an earlier one by the same user, and has {count}.{unlisted} The log runs from "
-                f"{to_iso(events['time'][0])} to {to_iso(events['time'][-1])}, with validation "
+                f"{to_iso(span[0])} to {to_iso(span[1])}, with validation "
                 f"from {to_iso(info.validation_start)} and test from {to_iso(info.test_start)}. "
                 "Add events, or move the cutoffs under split in params.yaml."
             )

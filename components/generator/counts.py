@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..data.dataset import Dataset
-from ..data.trend import decayed_counts, fit_half_life
+from ..data.trend import decayed_counts, fit_half_life, without_silences
 from .neighbours import Neighbours
 
 _DECAYED = ("popularity", "trend", "quick_trend")
@@ -25,7 +25,7 @@ class ItemCounts(NamedTuple):
     @classmethod
     def of(cls, data: Dataset) -> Self:
         clicked, n_items = data.events.label == 1, len(data.items)
-        clicks, user = data.events[clicked], data.user[clicked]
+        clicks, user = without_silences(data.events[clicked]), data.user[clicked]
         half_life = fit_half_life(clicks, n_items)
         lives = (np.inf, half_life, half_life / 4)
         counts = [decayed_counts(clicks, n_items, life) for life in lives]

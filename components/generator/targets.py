@@ -31,13 +31,13 @@ class Targets:
         eligible = (data.events.label == 1) & (queries.lengths > 0)
         if (allowed := recommendable(data.items)) is not None:
             eligible &= allowed[data.events.item]
-        rows = data.sample_since(cutoff, most, eligible)
+        # Zero-gap targets may count half, however few they are, so no user may own those either.
+        rows = data.sample_since(cutoff, most, eligible, apart=_is_zero_gap(queries))
         return cls(queries[rows], data.events.item[rows], rows)
 
     @property
     def zero_gap(self) -> Bools:
-        same: Bools = self.queries.events.time[self.queries.end - 1] == self.queries.time
-        return same
+        return _is_zero_gap(self.queries)
 
     @property
     def balanced_weights(self) -> Floats:
@@ -52,3 +52,8 @@ class Targets:
             return np.ones(len(zero_gap))
         half = len(zero_gap) / 2
         return np.where(zero_gap, half / n_zero, half / n_later)
+
+
+def _is_zero_gap(queries: Queries) -> Bools:
+    same: Bools = queries.events.time[queries.end - 1] == queries.time
+    return same

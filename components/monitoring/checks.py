@@ -11,30 +11,36 @@ _MIN_ROWS = 50
 _STANDARD_ERRORS = 4
 
 
-def check_feed(feed: Feed, champion: Feed | None, now: int, settings: CheckSettings) -> list[Check]:
+def check_feed(
+    feed: Feed, champion: Feed | None, now: int, settings: CheckSettings, excused: int = 0
+) -> list[Check]:
     """Only the first check needs no champion's data to compare with.
 
     What the champion's data showed too has been accepted, and is the feed's new normal.
+    `excused` is how many of the champion's rows need not be there now.
     """
-    limit = max(now + int(settings.future_hours * HOUR), champion.newest if champion else 0)
+    newest = feed.newest_row or feed.newest
+    accepted = (champion.newest_row or champion.newest) if champion else 0
     future = Check(
         name="times in the future",
-        passed=feed.newest <= limit,
-        detail=f"the newest event is at {to_iso(feed.newest)}, and it is now {to_iso(now)}",
+        passed=newest <= max(now + int(settings.future_hours * HOUR), accepted),
+        detail=f"the newest event is at {to_iso(newest)}, and it is now {to_iso(now)}",
     )
     if champion is None:
         return [future]
+    rows, before = (one.bounded_events or one.events for one in (feed, champion))
+    expected = max(0, before - excused)
     size = Check(
         name="log size",
-        passed=feed.events >= settings.min_log_size * champion.events,
-        detail=f"the log has {feed.events:,} rows, and the champion's had {champion.events:,}",
+        passed=rows >= settings.min_log_size * expected,
+        detail=f"the log has {rows:,} rows, and the champion's had {expected:,}",
     )
     checks = [future, size, *_catalog(feed.withdrawn, champion.withdrawn, settings)]
     if feed.newest <= champion.newest:
         return checks
     for measure in (_volume, _click_rate, _missing_users):
-        found, before = measure(feed, settings), measure(champion, settings)
-        checks.append(found.model_copy(update={"passed": found.passed or not before.passed}))
+        found, earlier = measure(feed, settings), measure(champion, settings)
+        checks.append(found.model_copy(update={"passed": found.passed or not earlier.passed}))
     return checks
 
 
