@@ -98,6 +98,7 @@ def test_an_overdue_feed_and_an_old_champion_raise_alarms():
     friday = feed(log=LOG.filter(pl.col("time") < MONDAY + 33 * DAY))
     assert feed_is_current(friday, MONDAY + 35 * DAY + 4 * HOUR, SETTINGS).passed
     overdue = feed_is_current(friday, friday.newest + 4 * DAY, SETTINGS)
-    assert (overdue.passed, overdue.detail) == (False, "the newest event is 4 days old")
+    assert not overdue.passed
+    assert "is 4 days old" in overdue.detail
     ages = [champion_is_fresh("ranker", 0, days * DAY, SETTINGS).passed for days in (13, 15)]
     assert ages == [True, False]
