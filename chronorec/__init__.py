@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .flows.forgetting import forget
     from .flows.health import doctor
     from .flows.inspection import inspect
+    from .flows.listing import settings
     from .flows.restore import restore
     from .flows.schedule import schedule
     from .flows.scheduled import keep_fresh
@@ -51,6 +52,7 @@ _EXPORTS = {
     ".flows.forgetting": ("forget",),
     ".flows.health": ("doctor",),
     ".flows.inspection": ("inspect",),
+    ".flows.listing": ("settings",),
     ".flows.restore": ("restore",),
     ".flows.schedule": ("schedule",),
     ".flows.scheduled": ("keep_fresh",),
@@ -87,6 +89,7 @@ __all__ = [
     "run",
     "schedule",
     "serve",
+    "settings",
     "simulate",
     "start_experiment",
     "stop_experiment",

@@ -13,7 +13,7 @@ from ..components.data.catalog import read_added_items
 from ..components.errors import ChronoRecError
 from ..components.files import digest_files, replacing
 from ..components.kinds import KINDS
-from ..registry.bundles import local_bundle
+from ..registry.bundles import local_bundle, model_folder
 from ..registry.records import Block, Version
 from .outcome import RunOutcome
 from .workspace import PathName, Workspace
@@ -78,25 +78,20 @@ def _extend(
     from ..registry.aliases import mirror_aliases
     from ..registry.mlflow_store import MlflowStore
     from ..registry.promotion import consider
-    from ..registry.tracking import track_trial
-    from ..registry.versions import fingerprint_of, register
+    from .registering import version_of
 
-    ledger, trial = workspace.ledger, champion.trial
+    ledger = workspace.ledger
     source = local_bundle(workspace.root, ledger, champion)
     with tempfile.TemporaryDirectory() as scratch:
         bundle = Path(scratch) / source.name
         if not (count := extend_bundle(source, bundle, catalog, workspace.text_cache)):
             return
-        store = MlflowStore(workspace.root)
-        version = ledger.find_version(trial.model, fingerprint=fingerprint_of(trial, bundle))
-        if version is None:
-            run_id, dvc_lock = track_trial(store, trial, {}), source.parents[1] / "dvc.lock"
-            version = register(store, ledger, trial, run_id, bundle, dvc_lock)
-            outcome.registered.append(version)
+        dvc_lock = model_folder(workspace.root, champion) / "dvc.lock"
+        version = version_of(workspace, champion.trial, bundle, dvc_lock, {}, outcome)
     # It has the champion's weights, so an override that the champion had carries over.
     reason = f"it is version {champion.number} with {count:,} more item{'s' * (count > 1)}"
     settings = workspace.params().gate
     outcome.decisions.append(
         consider(version, ledger, settings, workspace.root, reason=reason, force=True)
     )
-    mirror_aliases(store, ledger)
+    mirror_aliases(MlflowStore(workspace.root), ledger)

@@ -1,8 +1,6 @@
 """`gc`: freeing old versions, and the data that only they needed."""
 
-import json
 import shutil
-from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -16,9 +14,9 @@ from ..registry.mlflow_store import MlflowStore
 from ..registry.records import Version
 from ..registry.versions import remove_freed
 from .disk import keep_reserve, make_room, size_of
+from .dvc_adapter import open_dvc
 from .params import read_yaml
 from .pins import pin_data
-from .pipeline import dvc_repo, shares_cache
 from .workspace import PathName, Workspace
 
 
@@ -73,25 +71,13 @@ def _unneeded(ledger: Ledger, model: Kind, keep: int) -> list[Version]:
 
 
 def _free_data(workspace: Workspace) -> None:
-    """Not `dvc gc`, which would also delete earlier commits of files that the user tracks."""
     pin_data(workspace)
     needed = {one.trial.data_hash for model in KINDS for one in workspace.ledger.versions(model)}
-    made = []
+    hashes = []
     for pin in [pin for pin in workspace.pins.glob("*.dvc") if pin.stem not in needed]:
-        made += read_yaml(pin)["outs"]
+        hashes += [output["md5"] for output in read_yaml(pin)["outs"]]
         shutil.rmtree(pin.with_suffix(""), ignore_errors=True)
         pin.unlink()
-    with dvc_repo(workspace) as repo:
-        cache = repo.cache.local
-        if shares_cache(workspace, repo):
-            return
-        runs = map(read_yaml, Path(repo.stage_cache.cache_dir).glob("*/*/[0-9a-f]*"))
-        made += [out for run in runs if "chronorec" in run["cmd"] for out in run["outs"]]
-        files = {Path(cache.oid_to_path(output["md5"])) for output in made}
-        for folder in [file for file in files if file.suffix == ".dir" and file.exists()]:
-            files |= {
-                Path(cache.oid_to_path(one["md5"])) for one in json.loads(folder.read_bytes())
-            }
-        used = (one.value for ids in repo.index.used_objs(force=True).values() for one in ids)
-        for file in files - {Path(cache.oid_to_path(md5)) for md5 in used}:
-            file.unlink(missing_ok=True)
+    with open_dvc(workspace) as dvc:
+        if not dvc.shares_cache():
+            dvc.free(hashes)

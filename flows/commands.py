@@ -43,7 +43,7 @@ def run_once(
     workspace: Workspace, preset: Preset | None = None, accept_data: str | None = None
 ) -> RunOutcome:
     with workspace.locked("run failed"):
-        workspace.install_graph()
+        workspace.upgrade()
         params = workspace.params()
         if params.data.database:
             from .snapshots import renew_snapshots  # late, since a run may have nothing to do
@@ -91,7 +91,7 @@ def promote(
         opened.ledger.require_seen(model, seen)
         if str(target).isdecimal():
             return _promote_version(opened, model, int(target), reason, force, seen)
-        opened.install_graph()
+        opened.upgrade()
         plan, extra = Plan.of(opened.params(), opened), {}
         if target not in plan.variants(model):
             extra[str(target)] = _evaluated_earlier(opened, plan, model, str(target))

@@ -13,15 +13,13 @@ from ..components.kinds import KINDS
 from ..registry.stores import STORES_FILE, Stores
 from . import snapshots
 from .inspection import Inspection, read_sources
-from .params import Params, commented_yaml, to_yaml
+from .listing import commented_yaml
+from .params import HEADER, Params, to_yaml
 from .workspace import PathName, Workspace
 
 if TYPE_CHECKING:
     from .inspection import Source
 
-_HEADER = (
-    "# ChronoRec's settings. After a change, `chronorec run` redoes only what depends on it.\n"
-)
 _DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
 _NOT_FOR_GIT = (
     "/.chronorec/\n/.dvc/cache/\n/.dvc/tmp/\n/artifacts/\n/mlartifacts/\n/snapshots/\n/*.db*\n"
@@ -91,11 +89,11 @@ def init(
     write_text(workspace.root / ".dvc" / "config", _DVC_CONFIG)
     if stores != Stores():
         write_text(workspace.root / STORES_FILE, stores.model_dump_json(indent=2))
-    write_text(workspace.params_file, _HEADER + commented_yaml(read.params))
+    write_text(workspace.params_file, HEADER + commented_yaml(read.params, only_chosen=True))
     write_text(workspace.extra_variants_file, to_yaml({"generators": {}, "rankers": {}}))
     with (workspace.root / ".gitignore").open("a", encoding="utf-8") as ignored:
         ignored.write(f"\n# ChronoRec's stores hold users' events.\n{_NOT_FOR_GIT}")
-    workspace.install_graph()
+    workspace.upgrade()
     return Created(workspace.root, read.params, read.log.summary(), read.inspection())
 
 

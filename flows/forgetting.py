@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 from pydantic import BaseModel
@@ -16,15 +15,11 @@ from ..registry.locations import ARTIFACTS, LEDGER
 from ..registry.sqlite import erase_log
 from ..registry.stores import Stores
 from .catalog import parse_ids
-from .pins import checked_out, pin_data
-from .pipeline import dvc_repo, shares_cache
+from .dvc_adapter import Dvc, open_dvc
+from .pins import pin_data
 from .redaction import redact_records
 from .snapshots import EVENTS, purge_snapshots
 from .workspace import PathName, Workspace
-
-if TYPE_CHECKING:
-    from dvc.repo import Repo
-
 
 _EVENT_COLUMNS = {"user_id": pl.String(), "time": pl.Int64(), "label": pl.Int8()}
 
@@ -44,19 +39,19 @@ def forget(workspace: PathName, user_ids: Sequence[str | int]) -> Forgotten:
     """
     opened, ids = Workspace.open(workspace), parse_ids(user_ids)
     opened.require_trainer()
-    with opened.keeping_files(), opened.locked(), dvc_repo(opened) as repo:
+    with opened.keeping_files(), opened.locked(), open_dvc(opened) as dvc:
         ledger = opened.ledger
         n_rows = ledger.feedback.forget(ids)
         gone = ledger.feedback.forgotten()
         pin_data(opened)
-        rows = {pin.stem: _repin(repo, pin, gone) for pin in sorted(opened.pins.glob("*.dvc"))}
+        rows = {pin.stem: _repin(dvc, pin, gone) for pin in sorted(opened.pins.glob("*.dvc"))}
         rows = {data_hash: count for data_hash, count in rows.items() if count}
         count = len(set(ids))
         ledger.notes.add("forget", f"{count:,} user{'s' * (count != 1)} forgotten", rows=rows)
         n_files = len(rows) + purge_snapshots(opened, gone)
         for file in _tables_with(gone, opened.root / ARTIFACTS):
             n_files += bool(purge_file(file, gone))
-        cache = [] if shares_cache(opened, repo) else [Path(repo.cache.local.path)]
+        cache = [] if dvc.shares_cache() else [dvc.cache]
         for file in _tables_with(gone, opened.root / "artifacts", *cache):
             file.unlink()
             n_files += 1
@@ -64,15 +59,15 @@ def forget(workspace: PathName, user_ids: Sequence[str | int]) -> Forgotten:
         redact_records(opened, ids)
         if (opened.root / LEDGER).exists():
             erase_log(opened.root / LEDGER)
-        return Forgotten(feedback=n_rows, files=n_files, out_of_reach=_out_of_reach(opened, repo))
+        return Forgotten(feedback=n_rows, files=n_files, out_of_reach=_out_of_reach(opened, dvc))
 
 
-def _repin(repo: "Repo", pin: Path, gone: Collection[str]) -> int:
+def _repin(dvc: Dvc, pin: Path, gone: Collection[str]) -> int:
     """So that the version's training can be repeated without the users. Returns their rows."""
     # Data that only a remote has is purged when it is restored.
-    with suppress(ChronoRecError), checked_out(repo, pin, pull=False) as folder:
+    with suppress(ChronoRecError), dvc.checked_out(pin, pull=False) as folder:
         if count := purge_file(folder / "events.parquet", gone):
-            repo.add(str(folder))
+            dvc.add(folder)
         return count
     return 0
 
@@ -88,17 +83,17 @@ def _tables_with(gone: Collection[str], *folders: Path) -> Iterator[Path]:
                     yield file
 
 
-def _out_of_reach(workspace: Workspace, repo: "Repo") -> list[str]:
+def _out_of_reach(workspace: Workspace, dvc: Dvc) -> list[str]:
     stores, data = Stores.of(workspace.root), workspace.params().data
     return [
         *(f"the source {workspace.root / name}" for name in data.events if name != EVENTS),
         *([f"the source {data.database.url}"] if data.database else []),
         *[
-            f"the DVC cache {repo.cache.local_cache_dir}, which other workspaces may need. Run "
+            f"the DVC cache {dvc.cache}, which other workspaces may need. Run "
             "again, and then `dvc gc --workspace --projects` with each of the others"
         ]
-        * shares_cache(workspace, repo),
-        *(f"the DVC remote {name}" for name in repo.config["remote"]),
+        * dvc.shares_cache(),
+        *(f"the DVC remote {name}" for name in dvc.remotes),
         *[f"the versions at {stores.mlflow_url}, and other machines' copies"]
         * bool(stores.mlflow_url),
         *["the ledger database's backups and logs"] * bool(stores.ledger_url),

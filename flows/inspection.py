@@ -16,7 +16,8 @@ from ..components.data.settings import DatabaseSettings, DataSettings
 from ..components.data.split import split_global_time
 from ..components.errors import ChronoRecError
 from . import snapshots
-from .params import Params, read_yaml, validate_params
+from .listing import new_params
+from .params import Params
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,8 +116,7 @@ def read_sources(
             data["events"][0] if items is events else _stored(items, root, snapshots.ITEMS)
         )
     chosen, columns = choose_settings(data, root)
-    template = read_yaml(Path(__file__).with_name("params.yaml"))
-    params = validate_params(template | {"data": chosen}, "The options do not fit")
+    params = new_params(chosen)
     return Read(params, ingest(params.data, root, params.seed), columns)
 
 

@@ -25,17 +25,12 @@ def _watch(pid: int) -> None:
     os._exit(1)
 
 
-@contextmanager
-def ending_children(marker: str) -> Iterator[None]:
-    """If the block is cut short, end this process's descendants whose command holds `marker`."""
-    try:
-        yield
-    except BaseException:
-        for child in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                if marker in " ".join(child.cmdline()):
-                    child.kill()
-        raise
+def kill_descendants(marker: str) -> None:
+    """Those whose command holds `marker`."""
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if marker in " ".join(child.cmdline()):
+                child.kill()
 
 
 @contextmanager

@@ -1,7 +1,6 @@
-"""params.yaml: its validated form, and writing it with a comment on each setting."""
+"""params.yaml, and its validated form."""
 
 import io
-import json
 import re
 import shlex
 from pathlib import Path
@@ -23,6 +22,10 @@ from ..components.settings import Settings
 from ..registry.settings import GateSettings
 
 INCUMBENT = "incumbent"
+HEADER = (
+    "# ChronoRec's settings. After a change, `chronorec run` redoes only what depends on it.\n"
+    "# What is left out takes its default. `chronorec settings` lists them all.\n"
+)
 
 
 def _variant_name(name: str) -> str:
@@ -110,22 +113,3 @@ def validate_params(content: object, where: str) -> Params:
         return Params.model_validate(content)
     except ValidationError as error:
         raise ChronoRecError(f"{where}: {describe_invalid(error)}") from None
-
-
-def commented_yaml(settings: Settings, indent: str = "") -> str:
-    lines = []
-    for name, field in type(settings).model_fields.items():
-        value = getattr(settings, name)
-        if not indent:
-            lines.append("\n")
-        if field.description:
-            lines.append(f"{indent}# {field.description}\n")
-        if isinstance(value, Settings):
-            lines.append(f"{indent}{name}:\n{commented_yaml(value, indent + '  ')}")
-        elif isinstance(value, dict) and value:
-            lines.append(f"{indent}{name}:\n")
-            for key, variant in value.items():
-                lines.append(f"{indent}  {key}:\n{commented_yaml(variant, indent + '    ')}")
-        else:
-            lines.append(f"{indent}{name}: {json.dumps(value, ensure_ascii=False)}\n")
-    return "".join(lines)

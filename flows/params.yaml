@@ -1,5 +1,5 @@
-# What a new workspace starts from. `chronorec init` adds the data section, and writes every
-# setting out with its default. The defaults themselves stand in the settings classes.
+# What a new workspace starts from. `chronorec init` adds the data section. The defaults stand in
+# the settings classes, and `chronorec settings` lists them.
 generators:
   hybrid: {}
 rankers:

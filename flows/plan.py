@@ -12,6 +12,7 @@ from ..components.generator.settings import GeneratorSettings
 from ..components.kinds import KINDS, Kind
 from ..components.ranker.settings import RankerSettings
 from ..components.settings import Settings
+from .new_defaults import in_effect
 from .params import INCUMBENT, ComputeSettings, Params, read_yaml, to_yaml
 from .source_files import hash_when_finished
 from .workspace import Workspace
@@ -55,8 +56,12 @@ class Plan(Settings):
         content, sizes = hash_when_finished(params.data, workspace)
         store = workspace.ledger.feedback
         count, last = store.extent()
+        given = params.model_dump(mode="json", include=set(cls.model_fields))
+        for model in KINDS:
+            variants = given[f"{model}s"]
+            variants |= {name: in_effect(workspace, model, one) for name, one in variants.items()}
         return cls(
-            **params.model_dump(include=set(cls.model_fields)),
+            **given,
             sources=digest(content, count, last, sorted(store.forgotten())),
             files=content,
             sizes=sizes,

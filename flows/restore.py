@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -14,13 +15,16 @@ from ..components.files import digest_files, write_text
 from ..components.kinds import Kind, require_kind
 from ..registry.bundles import local_bundle, model_folder, purge_file
 from ..registry.records import Version
+from .dvc_adapter import open_dvc
 from .params import read_yaml, to_yaml
-from .pins import checked_out, pin_data, pin_of
-from .pipeline import dvc_repo
+from .pins import pin_data, pin_of
+from .pipeline import Graph
 from .plan import Plan
 from .serving import require_version
-from .stage_environment import share_cores, stage_environment
+from .stage_environment import STAGE_MODULE, share_cores, stage_environment
 from .workspace import PathName, Workspace
+
+_LAST_STEPS = ("evaluate", "refresh")
 
 
 class Restored(BaseModel):
@@ -44,9 +48,9 @@ def restore(
         raise ChronoRecError(f"{target.root} is not empty. Choose a new folder.")
     chosen, data = require_version(opened, require_kind(model), version), target.output("ingest")
     bundle, trial = local_bundle(opened.root, opened.ledger, chosen), chosen.trial
-    with opened.locked(), dvc_repo(opened) as repo:
+    with opened.locked(), open_dvc(opened) as dvc:
         pin_data(opened)
-        with checked_out(repo, pin_of(opened, trial.data_hash), pull=True) as pinned:
+        with dvc.checked_out(pin_of(opened, trial.data_hash), pull=True) as pinned:
             shutil.copytree(pinned, data)
     purge_file(data / "events.parquet", opened.ledger.feedback.forgotten())
     restored = Restored(
@@ -69,9 +73,10 @@ def restore(
 def _repeat_training(workspace: Workspace, version: Version, target: Workspace) -> None:
     """With the settings that the version's own dvc.lock recorded."""
     model, trial = version.model, version.trial
-    own = ["codebook"] * (model == "generator") + [model, f"evaluate_{model}", f"refresh_{model}"]
-    stages = ["split", "embed", *(f"{name}@{trial.variant}" for name in own)]
     locked = read_yaml(model_folder(workspace.root, version) / "dvc.lock")["stages"]
+    graph, last = _graph_in(locked), (f"{step}_{model}@{trial.variant}" for step in _LAST_STEPS)
+    # A ranker of format 1 did not read the embedded text.
+    stages = [stage for stage in graph.leading_to("embed", *last) if stage != "ingest"]
     settings: dict[str, object] = {"embed": {}, "generators": {}, "rankers": {}, "code": {}}
     for stage in locked.keys() & {"ingest", *stages}:
         recorded = locked[stage]["params"]["artifacts/plan.yaml"]
@@ -85,6 +90,14 @@ def _repeat_training(workspace: Workspace, version: Version, target: Workspace) 
     target.private.mkdir(exist_ok=True)
     target.activity.reset()
     for stage in stages:
-        command = [sys.executable, "-P", "-m", f"{__package__}.stage", *stage.split("@")]
+        command = [sys.executable, "-P", "-m", STAGE_MODULE, *stage.split("@")]
         if subprocess.run(command, cwd=target.root, env=environment, check=False).returncode:
             raise StageCrashError(f"The stage {stage} failed: {target.activity.outcome(stage)}")
+
+
+def _graph_in(locked: dict[str, Any]) -> Graph:
+    """The graph of our own stages, as a dvc.lock recorded it."""
+    ours = {name: stage for name, stage in locked.items() if STAGE_MODULE in stage["cmd"]}
+    maker = {out["path"]: name for name, stage in ours.items() for out in stage["outs"]}
+    paths = {name: [dep["path"] for dep in stage.get("deps", ())] for name, stage in ours.items()}
+    return Graph({name: [maker[p] for p in paths[name] if p in maker] for name in ours})

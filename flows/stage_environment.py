@@ -15,6 +15,7 @@ from .params import Params, read_yaml
 from .stage_server import stage_server
 from .workspace import Workspace
 
+STAGE_MODULE = "chronorec.flows.stage"
 _STAGE_TUNING = {
     # OpenMP's usual long spin makes training ten times slower when the cores are shared.
     "GOMP_SPINCOUNT": "10000",

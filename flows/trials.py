@@ -6,7 +6,9 @@ from ..components.codebook.health import Health
 from ..components.evaluation.report import Report
 from ..components.files import digest, digest_files
 from ..components.kinds import Kind
+from ..components.settings import flatten
 from ..registry.records import Trial
+from .params import INCUMBENT, read_yaml
 from .plan import Plan
 from .workspace import Workspace
 
@@ -20,6 +22,7 @@ def read_trial(workspace: Workspace, plan: Plan, model: Kind, variant: str) -> t
         model=model,
         variant=variant,
         settings=plan.variants(model)[variant],
+        chosen=_chosen(workspace, model, variant),
         seed=plan.seed,
         simulated=plan.data.simulated,
         data_hash=digest_files(workspace.output("ingest")),
@@ -33,3 +36,12 @@ def read_trial(workspace: Workspace, plan: Plan, model: Kind, variant: str) -> t
         curve=workspace.report(f"{model}@{variant}")["curve"],
     )
     return trial, (evaluation / "user_scores.bin").read_bytes()
+
+
+def _chosen(workspace: Workspace, model: Kind, variant: str) -> list[str]:
+    """All of a preset's settings count as chosen."""
+    if variant == INCUMBENT and (champion := workspace.ledger.champion(model)):
+        return champion.trial.chosen or []
+    written = workspace.params().model_dump(mode="json", exclude_unset=True)[f"{model}s"]
+    extra = read_yaml(workspace.extra_variants_file)[f"{model}s"]
+    return [name for name, _ in flatten((extra | written)[variant])]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ..registry.ledger import Ledger
     from ..registry.records import Note, NoteKind
 
-FORMAT = 2
+FORMAT = 3
 PathName = str | PathLike[str]
 PACKAGED_GRAPH = Path(__file__).with_name("dvc.yaml")
 
@@ -157,8 +157,14 @@ class Workspace:
         file = self.graph_file
         return file.exists() and digest_files(file) != self.state().get("graph")
 
-    def install_graph(self) -> None:
-        """Bring dvc.yaml up to this release. One that the user has edited keeps their edits."""
+    def upgrade(self) -> None:
+        """Bring params.yaml and dvc.yaml up to this release. The user's edits stay."""
+        if self.state()["format"] < 3:
+            from .upgrade_params import without_released_defaults
+
+            self.params()  # a mistake must be mended first
+            before = self.params_file.read_text(encoding="utf-8")
+            write_text(self.params_file.resolve(), without_released_defaults(before))
         if self.has_edited_graph():
             upgrade_graph(self.graph_file, self.state()["format"])
             self.remember(format=FORMAT)

@@ -122,13 +122,15 @@ def _earns_the_change(trial: Trial, champion: Trial, ledger: Ledger) -> Check:
         detail = "the champion's settings were never evaluated on its test data"
         return Check(name=SETTINGS, passed=False, detail=detail)
     (change,) = paired_changes(ledger, [trial], yardstick)
-    verdict = trial.report.verdict(change).replace("cannot tell", "not clearly better")
-    return Check(
-        name=SETTINGS,
-        passed=verdict == "better",
-        detail=f"its settings are {verdict} than the champion's: {trial.report.primary} changes "
-        f"by {_with_interval(change)}",
-    )
+    verdict = trial.report.verdict(change)
+    figure = f"{trial.report.primary} changes by {_with_interval(change)}"
+    if trial.only_defaults_differ(champion):
+        found = "clearly worse" if verdict == "worse" else "not clearly worse"
+        detail = f"this release's defaults are {found} than the champion's settings: {figure}"
+        return Check(name=SETTINGS, passed=verdict != "worse", detail=detail)
+    found = verdict.replace("cannot tell", "not clearly better")
+    detail = f"its settings are {found} than the champion's: {figure}"
+    return Check(name=SETTINGS, passed=verdict == "better", detail=detail)
 
 
 def _with_interval(change: Estimate) -> str:

@@ -39,6 +39,20 @@ def consider(
     return _decide(ledger, version, champion, outcome, why, evidence, by_hand, seen)
 
 
+def is_settled(version: Version, ledger: Ledger, settings: GateSettings) -> bool:
+    """Whether a run should leave it alone: it serves, waits for a person, or one replaced it."""
+    decisions, trials = ledger.decisions(version.model), ledger.trial_fingerprints(version.model)
+    swaps = [decision for decision in decisions if decision.is_swap]
+    served = [decision.version for decision in swaps]
+    if version.number in served and (version.number == served[-1] or swaps[-1].by_hand):
+        return True
+    # By its trial, since a version that was freed would come back under a new number.
+    rolled_back = {trials[d.previous] for d in swaps if d.outcome == "rolled back" and d.previous}
+    last = [(decision.outcome, decision.version) for decision in decisions[-1:]]
+    waits = settings.mode == "manual" and last == [("proposed", version.number)]
+    return waits or version.trial.fingerprint in rolled_back
+
+
 def roll_back(
     model: Kind, ledger: Ledger, root: Path, reason: str | None, seen: int | None = None
 ) -> Decision:

@@ -3,20 +3,23 @@
 import getpass
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from ..components.check import Check
 from ..components.codebook.health import Health
 from ..components.data.feed import Feed
 from ..components.evaluation.report import MODEL, Estimate, Report
 from ..components.files import digest
+from ..components.generator.settings import GeneratorSettings
 from ..components.kinds import Kind
-from ..components.ranker.settings import completed
+from ..components.ranker.settings import RankerSettings
+from ..components.settings import differing
+from .released_defaults import chosen_among
 
 _acting: ContextVar[str | None] = ContextVar("acting", default=None)
 
@@ -27,6 +30,9 @@ class Trial(BaseModel):
     model: Kind
     variant: str
     settings: dict[str, Any]
+    """In this release's terms, whichever stored them, so that equal meanings are equal."""
+    chosen: list[str] | None = None
+    """The dotted names of the settings that the user wrote. The others were defaults."""
     seed: int
     simulated: bool
     data_hash: str
@@ -48,8 +54,11 @@ class Trial(BaseModel):
 
     @model_validator(mode="after")
     def _identify(self) -> Self:
-        if self.model == "ranker":
-            self.settings = completed(self.settings)
+        if self.chosen is None:
+            self.chosen = chosen_among(self.model, self.settings)
+        kind = GeneratorSettings if self.model == "generator" else RankerSettings
+        with suppress(ValidationError):  # a later release may have written them
+            self.settings = kind.from_stored(self.settings).model_dump(mode="json")
         fields = {"model", "variant", "settings", "seed", "data_hash", "test_hash", "report"}
         self.fingerprint = self.fingerprint or digest(self.model_dump(include=fields))
         return self
@@ -57,6 +66,11 @@ class Trial(BaseModel):
     @property
     def primary(self) -> Estimate:
         return self.report.test[MODEL][self.report.primary]
+
+    def only_defaults_differ(self, other: "Trial") -> bool:
+        """Whether the settings differ, and in nothing that the user chose for either."""
+        names = differing(self.settings, other.settings)
+        return bool(names) and names.isdisjoint([*(self.chosen or ()), *(other.chosen or ())])
 
     def rank(self) -> float:
         """Sorts the best on validation first."""

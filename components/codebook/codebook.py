@@ -1,5 +1,6 @@
 """A fitted codebook: from an item's vector and a moment to a semantic ID."""
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -111,7 +112,7 @@ class Codebook:
 
     @classmethod
     def load(cls, folder: Path, text_width: int) -> Self:
-        settings = CodebookSettings.model_validate_json((folder / _SETTINGS).read_bytes())
+        settings = CodebookSettings.from_stored(json.loads((folder / _SETTINGS).read_bytes()))
         arrays = load_file(folder / _ARRAYS)
 
         def group(name: str) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """Making, copying, saving and loading the network that the settings describe."""
 
 import copy
+import json
 from pathlib import Path
 
 import torch
@@ -44,7 +45,7 @@ def save_network(network: Network, folder: Path) -> None:
 
 
 def load_network(folder: Path) -> Network:
-    settings = GeneratorSettings.model_validate_json((folder / _SETTINGS).read_bytes())
+    settings = GeneratorSettings.from_stored(json.loads((folder / _SETTINGS).read_bytes()))
     weights = load_tensors(folder / _WEIGHTS)
     content = Content(*(weights[name].numpy(force=True) for name in Content._fields))
     codebook = Codebook.load(folder, text_width=content.vectors.shape[1])

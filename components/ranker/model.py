@@ -18,7 +18,7 @@ from .batch import Batch, make_batch
 from .facts import ItemFacts
 from .network import RankerNetwork
 from .schema import Schema
-from .settings import RankerSettings, completed
+from .settings import RankerSettings
 
 _PAIRS_A_BATCH, _PAIRS_A_DEEP_BATCH = 1024, 32
 # Where format 1 kept each module.
@@ -99,7 +99,7 @@ class Ranker:
             stored["text"] = torch.zeros(len(stored["fields"]), 0)
         facts = ItemFacts.from_tensors(stored)
         network = RankerNetwork(
-            RankerSettings(**completed(settings)), schema, len(facts.fields), Start()
+            RankerSettings.from_stored(settings), schema, len(facts.fields), Start()
         )
         network.load_state_dict(weights)
         return cls(network.eval(), facts)

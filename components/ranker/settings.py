@@ -1,6 +1,6 @@
 """Settings of a ranker variant."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -17,6 +17,12 @@ _AsSet = AfterValidator(lambda names: sorted(set(names)))
 
 
 class RankerSettings(TrainingSettings):
+    before_added = {
+        "features": ["attributes", "clock", "context", "labels", "overlap"],
+        "rare_below": 0,
+        "dropout": 0,
+    }
+
     batch_size: int = Field(default=256, ge=8)
     """Impressions in a step. Much larger, and long histories overflow the processor's cache."""
     encoding: Encoding = "dte"
@@ -73,18 +79,3 @@ class RankerSettings(TrainingSettings):
     @property
     def reads_past_bursts(self) -> bool:
         return self.encoding == "dte" and not {"macro", "burst"} & set(self.without)
-
-
-def completed(stored: dict[str, Any]) -> dict[str, Any]:
-    """Stored settings, with the values that format 1 had for those that it did not record."""
-    return {
-        "encoding": "dte",
-        "without": [],
-        "features": ["attributes", "clock", "context", "labels", "overlap"],
-        "blocks": 1,
-        "tower_leak": 0,
-        "gate_projection": True,
-        "rare_below": 0,
-        "dropout": 0,
-        "calibrate": True,
-    } | stored

@@ -53,6 +53,17 @@ def test_prefect_ran_every_stage_of_the_graph_as_a_task(first_run):
     assert set(tasks.values()) == {"COMPLETED"}
 
 
+def test_prefect_knows_what_each_task_waited_for(first_run):
+    with sqlite3.connect(first_run.root / ".chronorec/prefect/prefect.db") as database:
+        rows = database.execute("SELECT id, name, task_inputs FROM task_run").fetchall()
+    needs = {name: {other for key, other, _ in rows if key in inputs} for _, name, inputs in rows}
+    assert needs["split"] == {"check data"}
+    assert needs["generator@hybrid"] == {"split", "embed", "codebook@hybrid"}
+    assert needs["refresh_ranker@dte"] == {"split", "embed", "ranker@dte"}
+    assert "refresh_ranker@dte" in needs["register ranker"]
+    assert needs["gate ranker 1"] == {"register ranker"}
+
+
 def test_mlflow_holds_settings_hash_curves_metrics_and_timings(first_run, client):
     version = client.get_model_version_by_alias("generator", "champion")
     run, trial = (

@@ -128,10 +128,10 @@ def test_the_graph_follows_the_release_unless_the_user_edited_it(fresh, monkeypa
     workspace, newer = Workspace.open(fresh), shutil.copy(PACKAGED_GRAPH, tmp_path / "newer.yaml")
     newer.write_text(newer.read_text() + "# newer\n")
     monkeypatch.setattr("chronorec.flows.workspace.PACKAGED_GRAPH", newer)
-    workspace.install_graph()
+    workspace.upgrade()
     assert workspace.graph_file.read_text().endswith("# newer\n")
     workspace.graph_file.write_text("# mine\n")
-    workspace.install_graph()
+    workspace.upgrade()
     assert workspace.graph_file.read_text() == "# mine\n"
 
 

@@ -100,6 +100,13 @@ def test_other_settings_must_be_clearly_better(ledger, add, gate, change, outcom
     assert ledger.decisions()[-1] == decision
 
 
+@pytest.mark.parametrize(("change", "outcome"), [(0.001, "promoted"), (0.01, "refused")])
+def test_new_defaults_must_only_not_be_clearly_worse(add, gate, change, outcome):
+    gate(add(USUAL_LOSS, chosen=[]))
+    decision = gate(add(USUAL_LOSS + change + NOISE, width=2, chosen=[]))
+    assert (decision.outcome, "defaults" in decision.reason) == (outcome, True)
+
+
 def test_on_new_data_the_yardstick_is_the_champions_settings_retrained(add, gate):
     gate(add(USUAL_LOSS))
     challenger = add(USUAL_LOSS - 0.05, width=2, test_hash="tuesday")
