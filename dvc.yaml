@@ -1,1 +1,1 @@
-flows/dvc.yaml
+flows/pipeline/dvc.yaml

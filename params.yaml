@@ -1,1 +1,1 @@
-flows/params.yaml
+flows/workspace/params.yaml

@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 from chronorec.components.answering.bundle import write_bundle
 from chronorec.components.answering.loading import load_predictor
-from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
 from chronorec.components.codebook.training import fit_codebook
+from chronorec.components.content.items import describe_items
 from chronorec.components.data.simulate import START
 from chronorec.components.data.split import split_global_time
 from chronorec.components.evaluation.next_item import evaluate_generator
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.training import refresh_generator, train_generator
-from chronorec.flows.inspection import read_sources
+from chronorec.components.generator.training.fitting import refresh_generator, train_generator
+from chronorec.flows.sources.inspection import read_sources
 
 import chronorec
 

@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from chronorec.components.kinds import KINDS
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
 from playwright.sync_api import sync_playwright
 
 PAGES = ("Compare", "Promote", "Codebook", "Time", "Playground", "Experiments", "Overview")

@@ -9,10 +9,10 @@ from chronorec.components.evaluation.cost import latency_ms, size_of
 from chronorec.components.evaluation.report import USER_GROUPS
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import untrained_ranker
-from chronorec.flows.plan import Plan
+from chronorec.flows.pipeline.plan import Plan
+from chronorec.flows.pipeline.stages import Stage
 from chronorec.flows.presets import PRESETS
 from chronorec.flows.presets.dte import BASELINE, ENCODINGS, PAPER, TABLES
-from chronorec.flows.stages import Stage
 from experiment import describe_difference, over_seeds, prepared, print_header, print_row
 from rankers import scores
 

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import generators
 import numpy as np
 import rankers
-from chronorec.components.cores import usable_cores
 from chronorec.components.evaluation.bootstrap import UserScores, estimate
-from chronorec.components.files import digest, write_text
 from chronorec.components.generator.settings import GeneratorSettings
 from chronorec.components.ranker.settings import RankerSettings
-from chronorec.flows.plan import Plan
+from chronorec.components.runtime.cores import usable_cores
+from chronorec.components.runtime.files import digest, write_text
+from chronorec.flows.pipeline.plan import Plan
+from chronorec.flows.pipeline.stages import Stage
 from chronorec.flows.stage import run_stage
-from chronorec.flows.stages import Stage
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
 
 
 class Job(NamedTuple):

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
 from latency import seconds
 
 import chronorec

@@ -5,9 +5,9 @@ from chronorec.components.codebook.training import fit_codebook
 from chronorec.components.evaluation.bootstrap import UserScores
 from chronorec.components.evaluation.metrics import hit, ndcg, ranks_of
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.targets import Targets
-from chronorec.components.generator.training import train_generator, with_counts_of
-from chronorec.flows.stages import Stage
+from chronorec.components.generator.training.fitting import train_generator, with_counts_of
+from chronorec.components.generator.training.targets import Targets
+from chronorec.flows.pipeline.stages import Stage
 
 METRICS = {
     f"{name}@{k}": (metric, k) for k in (3, 5, 10) for name, metric in (("HR", hit), ("NDCG", ndcg))

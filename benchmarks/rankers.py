@@ -5,7 +5,7 @@ from chronorec.components.evaluation.bootstrap import UserScores
 from chronorec.components.evaluation.clicks import evaluate_ranker
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import train_ranker
-from chronorec.flows.stages import Stage
+from chronorec.flows.pipeline.stages import Stage
 
 
 def scores(results: list[dict], metric: str) -> UserScores:

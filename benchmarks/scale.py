@@ -16,8 +16,8 @@ from chronorec.components.data.dataset import Dataset
 from chronorec.components.data.ingest import ingest
 from chronorec.components.data.settings import DataSettings, SplitSettings
 from chronorec.components.data.split import split_global_time
-from chronorec.flows.params import read_yaml, to_yaml
-from chronorec.flows.stage_environment import stage_environment
+from chronorec.flows.execution.environment import stage_environment
+from chronorec.flows.workspace.params import read_yaml, to_yaml
 from ingest import ROLES, measure, write_log
 
 import chronorec

@@ -11,8 +11,8 @@ import time
 from functools import cache
 from pathlib import Path
 
-from chronorec.flows.pipeline import open_pipeline
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.pipeline.graph import open_pipeline
+from chronorec.flows.workspace.folder import Workspace
 
 import chronorec
 

@@ -4,59 +4,68 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .components.errors import ChronoRecError
-from .components.quiet import quiet_libraries
+from .components.runtime.library_settings import configure_libraries
 
 if TYPE_CHECKING:
     from .app.dashboard.server import dashboard
     from .app.service.server import serve
     from .components.data.simulate import Simulation, simulate
-    from .flows.backup import backup
-    from .flows.catalog import add_items, block, blocked, unblock
-    from .flows.cleanup import gc
-    from .flows.commands import promote, rollback, run
-    from .flows.comparison import compare, history, notes
-    from .flows.create import init
-    from .flows.demo import init_simulated
-    from .flows.downloads import get_data
-    from .flows.experiments import experiment_report, experiments, start_experiment, stop_experiment
-    from .flows.forgetting import forget
-    from .flows.health import doctor
-    from .flows.inspection import inspect
-    from .flows.listing import settings
-    from .flows.restore import restore
-    from .flows.schedule import schedule
-    from .flows.scheduled import keep_fresh
-    from .flows.serving import explain, load, rank, recommend
+    from .flows.operations.backup import backup
+    from .flows.operations.forget import forget
+    from .flows.operations.gc import gc
+    from .flows.operations.health import doctor
+    from .flows.operations.restore import restore
+    from .flows.orchestration.keep_fresh import keep_fresh
+    from .flows.orchestration.run import run
+    from .flows.orchestration.schedule import schedule
+    from .flows.releases.catalog import add_items, block, blocked, unblock
+    from .flows.releases.comparison import compare, history, notes
+    from .flows.releases.experiments import (
+        experiment_report,
+        experiments,
+        start_experiment,
+        stop_experiment,
+    )
+    from .flows.releases.promotion import promote
+    from .flows.releases.rollback import rollback
+    from .flows.serving.loading import explain, load, rank, recommend
+    from .flows.sources.downloads import get_data
+    from .flows.sources.inspection import inspect
+    from .flows.workspace.create import init
+    from .flows.workspace.demo import init_simulated
+    from .flows.workspace.listing import settings
 
-quiet_libraries()
+configure_libraries()
 
 # Imported on first use, so that importing a component does not load Prefect.
 _EXPORTS = {
     ".app.dashboard.server": ("dashboard",),
     ".app.service.server": ("serve",),
     ".components.data.simulate": ("Simulation", "simulate"),
-    ".flows.backup": ("backup",),
-    ".flows.catalog": ("add_items", "block", "blocked", "unblock"),
-    ".flows.cleanup": ("gc",),
-    ".flows.commands": ("promote", "rollback", "run"),
-    ".flows.comparison": ("compare", "history", "notes"),
-    ".flows.create": ("init",),
-    ".flows.demo": ("init_simulated",),
-    ".flows.downloads": ("get_data",),
-    ".flows.experiments": (
+    ".flows.operations.backup": ("backup",),
+    ".flows.releases.catalog": ("add_items", "block", "blocked", "unblock"),
+    ".flows.operations.gc": ("gc",),
+    ".flows.releases.promotion": ("promote",),
+    ".flows.releases.rollback": ("rollback",),
+    ".flows.orchestration.run": ("run",),
+    ".flows.releases.comparison": ("compare", "history", "notes"),
+    ".flows.workspace.create": ("init",),
+    ".flows.workspace.demo": ("init_simulated",),
+    ".flows.sources.downloads": ("get_data",),
+    ".flows.releases.experiments": (
         "experiment_report",
         "experiments",
         "start_experiment",
         "stop_experiment",
     ),
-    ".flows.forgetting": ("forget",),
-    ".flows.health": ("doctor",),
-    ".flows.inspection": ("inspect",),
-    ".flows.listing": ("settings",),
-    ".flows.restore": ("restore",),
-    ".flows.schedule": ("schedule",),
-    ".flows.scheduled": ("keep_fresh",),
-    ".flows.serving": ("explain", "load", "rank", "recommend"),
+    ".flows.operations.forget": ("forget",),
+    ".flows.operations.health": ("doctor",),
+    ".flows.sources.inspection": ("inspect",),
+    ".flows.workspace.listing": ("settings",),
+    ".flows.operations.restore": ("restore",),
+    ".flows.orchestration.schedule": ("schedule",),
+    ".flows.orchestration.keep_fresh": ("keep_fresh",),
+    ".flows.serving.loading": ("explain", "load", "rank", "recommend"),
 }
 __all__ = [
     "ChronoRecError",

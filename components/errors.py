@@ -10,7 +10,7 @@ class ChronoRecError(Exception):
     """A mistake in the input or settings. The message names the cause and the fix."""
 
 
-class PassingError(ChronoRecError):
+class TransientError(ChronoRecError):
     """A fault that may pass by itself, such as a full disk or a store that is down."""
 
 

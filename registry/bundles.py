@@ -9,8 +9,8 @@ import polars as pl
 
 from ..components.answering.bundle import HISTORIES
 from ..components.data.ids import without_users
-from ..components.files import replacing
 from ..components.kinds import KINDS
+from ..components.runtime.files import replacing
 from .ledger import Ledger
 from .locations import ARTIFACTS
 from .records import Version

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Engine, event, inspect, text
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
-from ..components.errors import ChronoRecError, PassingError
+from ..components.errors import ChronoRecError, TransientError
 from . import sqlite
 
 FORMAT = 2
@@ -61,7 +61,7 @@ def _explain(context: ExceptionContext) -> None:
         cause += ". Its user needs CREATE on the schema, and to read and write every table"
     elif sqlite.is_damage(original):
         cause += ". Go back to a copy made by `chronorec backup`"
-    raise PassingError(f"The ledger cannot be used: {cause}.")
+    raise TransientError(f"The ledger cannot be used: {cause}.")
 
 
 def _format_of(connection: Connection) -> int:

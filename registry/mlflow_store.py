@@ -16,9 +16,9 @@ from mlflow.entities import LifecycleStage
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import DBAPIError
 
-from ..components.errors import ChronoRecError, PassingError
-from ..components.files import replacing
+from ..components.errors import ChronoRecError, TransientError
 from ..components.kinds import Kind
+from ..components.runtime.files import replacing
 from .locations import DATABASE, EXPERIMENT, artifact_uri, tracking_uri
 from .mlflow_tables import is_of_another_mlflow
 from .sqlite import copy_database, sqlite_url
@@ -83,7 +83,7 @@ def mlflow_faults() -> Iterator[None]:
     try:
         yield
     except (MlflowException, DBAPIError, sqlite3.Error) as error:
-        raise PassingError(f"MLflow cannot be used: {str(error).splitlines()[0][:400]}") from None
+        raise TransientError(f"MLflow cannot be used: {str(error).splitlines()[0][:400]}") from None
 
 
 @mlflow_faults()

@@ -14,10 +14,10 @@ from ..components.check import Check
 from ..components.codebook.health import Health
 from ..components.data.feed import Feed
 from ..components.evaluation.report import MODEL, Estimate, Report
-from ..components.files import digest
 from ..components.generator.settings import GeneratorSettings
 from ..components.kinds import Kind
 from ..components.ranker.settings import RankerSettings
+from ..components.runtime.files import digest
 from ..components.settings import differing
 from .released_defaults import chosen_among
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, create_engine, event
 from sqlalchemy.pool import ConnectionPoolEntry
 
-from ..components.errors import PassingError
+from ..components.errors import TransientError
 
 _NO_WRITING = (
     sqlite3.SQLITE_READONLY,
@@ -85,4 +85,4 @@ def erase_log(file: Path) -> None:
     with closing(sqlite3.connect(file, 120)) as database:
         (is_busy, *_) = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if is_busy:
-        raise PassingError(f"Another program keeps {file} busy. Close it, and try again.")
+        raise TransientError(f"Another program keeps {file} busy. Close it, and try again.")

@@ -16,8 +16,8 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 
 from ..components.answering.bundle import read_manifest
 from ..components.data.times import to_iso
-from ..components.files import digest, digest_files, flush_to_disk, write_text
 from ..components.kinds import KINDS, Kind
+from ..components.runtime.files import digest, digest_files, flush_to_disk, write_text
 from . import pyfunc
 from .bundles import local_bundle
 from .ledger import Ledger

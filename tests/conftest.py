@@ -7,12 +7,12 @@ for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW
 
 import pytest
 from chronorec.components.answering.bundle import write_bundle
-from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
-from chronorec.components.collector import collect_seldom
-from chronorec.components.generator.training import refresh_generator
+from chronorec.components.content.items import describe_items
+from chronorec.components.generator.training.fitting import refresh_generator
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
+from chronorec.components.runtime.garbage_collection import collect_seldom
 from hypothesis import settings
 from stores import POSTGRES, new_database
 from support import SIMULATION, TINY_RANKER, make_dataset, make_generator

@@ -13,8 +13,8 @@ from chronorec.components.data.settings import DataSettings, SplitSettings
 from chronorec.components.data.split import split_global_time
 from chronorec.components.data.times import HOUR
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.training import train_generator
-from chronorec.flows.params import read_yaml, to_yaml
+from chronorec.components.generator.training.fitting import train_generator
+from chronorec.flows.workspace.params import read_yaml, to_yaml
 
 import chronorec
 

@@ -2,6 +2,7 @@ import ast
 import subprocess
 import sys
 
+import networkx
 import pytest
 from support import REPOSITORY
 
@@ -28,6 +29,24 @@ def test_imports_run_down_the_layers_only(layer):
     own = {name[1] for name in names if name[0] == "chronorec"}
     assert layer in own
     assert own <= set(LAYERS[LAYERS.index(layer) :])
+
+
+def test_no_import_runs_in_a_circle():
+    """Those inside functions count too."""
+    files = [file for layer in LAYERS[1:] for file in (REPOSITORY / layer).rglob("*.py")]
+    modules = {
+        ".".join(("chronorec", *file.relative_to(REPOSITORY).with_suffix("").parts)).removesuffix(
+            ".__init__"
+        ): file
+        for file in files
+    }
+    graph = networkx.DiGraph()
+    for module, file in modules.items():
+        for name in imports_of(file):
+            either = (".".join(parts) for parts in (name, name[:-1]))
+            graph.add_edge(module, next((one for one in either if one in modules), "a library"))
+    assert graph.number_of_edges() > len(modules)
+    assert next(networkx.simple_cycles(graph), None) is None
 
 
 def loaded_by(code):

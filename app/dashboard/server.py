@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 from streamlit.web.bootstrap import load_config_options
 
-from ...flows.workspace import PathName, Workspace
+from ...flows.workspace.folder import PathName, Workspace
 from ..listening import TOKEN_VARIABLE, UVICORN, is_loopback, listen, read_token, why_foreign
 from .site import Site
 

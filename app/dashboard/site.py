@@ -11,7 +11,7 @@ import streamlit as st
 
 from ...components.errors import ChronoRecError
 from ...components.kinds import KINDS, Kind
-from ...flows.workspace import Workspace
+from ...flows.workspace.folder import Workspace
 from ...registry.ledger import Ledger
 from ...registry.records import Decision, Trial, Version, acting_as, current_user
 from ..terminal.console import command

@@ -16,9 +16,9 @@ from starlette.exceptions import HTTPException
 from ...components.answering import request as shapes
 from ...components.answering.recommending import GeneratorPredictor
 from ...components.data.times import now_micros, to_iso
-from ...components.errors import ChronoRecError, PassingError
+from ...components.errors import ChronoRecError, TransientError
 from ...components.kinds import Kind
-from ...flows.fleet import LEDGER_SECONDS, Fleet
+from ...flows.serving.model_pool import LEDGER_SECONDS, ModelPool
 from ...registry.records import Exposure
 from .batcher import Batcher
 from .events import Events, Stored, parse_events
@@ -29,9 +29,9 @@ _LARGE_BYTES, _LARGE_AT_ONCE = 1 << 15, 2
 _BODIES: dict[str, TypeAdapter[Any]] = {"Request": TypeAdapter(shapes.Request), "Events": Events}
 
 
-def create_app(fleet: Fleet, token: str | None) -> FastAPI:
+def create_app(pool: ModelPool, token: str | None) -> FastAPI:
     app = FastAPI(title="ChronoRec", version=metadata.version("chronorec"), redoc_url=None)
-    metrics, batcher, large = Metrics(fleet), Batcher(), asyncio.Semaphore(_LARGE_AT_ONCE)
+    metrics, batcher, large = Metrics(pool), Batcher(), asyncio.Semaphore(_LARGE_AT_ONCE)
     writer = ThreadPoolExecutor(1)  # SQLite has one writer, and makes any other sleep
     app.add_middleware(Guard, token=token)
     app.add_middleware(Measuring, metrics=metrics)
@@ -47,11 +47,11 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
 
     async def answer_body(model: Kind, body: bytes, arrived: int, started: float) -> Response:
         request = shapes.parse_request(body, "The request", needs_candidates=model == "ranker")
-        if not (choice := fleet.choose(model, request.user_id)):
-            raise PassingError(f"No {model} is being served. /health says more.")
+        if not (choice := pool.choose(model, request.user_id)):
+            raise TransientError(f"No {model} is being served. /health says more.")
         predictor, choices = choice.predictor, [choice]
         reranks = request.rerank and model == "generator"
-        if reranks and (ranker := fleet.choose("ranker", request.user_id)):
+        if reranks and (ranker := pool.choose("ranker", request.user_id)):
             predictor = cast(GeneratorPredictor, predictor).beside(ranker.predictor)
             choices.append(ranker)
         versions = model, *(one.predictor.version for one in choices)
@@ -59,14 +59,14 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
         milliseconds = 1000 * (time.perf_counter() - started)
         for _, test, arm in choices:
             if test and arm and request.user_id:
-                fleet.exposures.append(Exposure(test, request.user_id, arm, arrived, milliseconds))
+                pool.exposures.append(Exposure(test, request.user_id, arm, arrived, milliseconds))
                 found.setdefault("experiments", {})[test] = arm
         metrics.fallbacks.labels(model).inc("fallback" in found)
         return JSONResponse(found)
 
     def store(body: bytes) -> Stored:
-        rows, left_out = parse_events(body, fleet.timezone())
-        stored = fleet.store(rows)
+        rows, left_out = parse_events(body, pool.timezone())
+        stored = pool.store(rows)
         return Stored(stored=stored, ignored=len(rows) + left_out - stored)
 
     @app.post("/recommend", response_model=shapes.Answer, openapi_extra=_takes("Request"))
@@ -86,7 +86,7 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
         try:
             done = await asyncio.wait_for(writing, 2 * LEDGER_SECONDS)
         except TimeoutError:
-            raise PassingError("The ledger is too slow. Send the events again.") from None
+            raise TransientError("The ledger is too slow. Send the events again.") from None
         metrics.events.labels("stored").inc(done.stored)
         metrics.events.labels("ignored").inc(done.ignored)
         return done
@@ -94,7 +94,7 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
     @app.get("/health")
     async def health(http: Request) -> dict[str, Any]:
         """200 while the process lives. With a token set, the causes need it."""
-        problems, trusted = fleet.monitor.problems(), is_trusted(http.headers, token)
+        problems, trusted = pool.monitor.problems(), is_trusted(http.headers, token)
         return {
             "status": "degraded" if problems else "ok",
             "models": {
@@ -102,17 +102,17 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
                     "version": one.version,
                     "trained_through": to_iso(one.manifest.trained_through),
                 }
-                for model, one in fleet.champions().items()
+                for model, one in pool.champions().items()
             },
             "problems": list(problems.values() if trusted else problems),
-            "alarms": [one.detail if trusted else one.name for one in fleet.monitor.alarms],
+            "alarms": [one.detail if trusted else one.name for one in pool.monitor.alarms],
         }
 
     @app.get("/ready")
     async def ready() -> Response:
         """200 once a model is being served, and 503 until then."""
-        if not fleet.champions():
-            raise PassingError("No model is being served. /health says more.")
+        if not pool.champions():
+            raise TransientError("No model is being served. /health says more.")
         return JSONResponse({"ready": True})
 
     @app.get("/metrics", response_class=Response)
@@ -126,7 +126,7 @@ def create_app(fleet: Fleet, token: str | None) -> FastAPI:
 async def _as_refusal(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail)
-    return refusal(503 if isinstance(error, PassingError) else 422, str(error))
+    return refusal(503 if isinstance(error, TransientError) else 422, str(error))
 
 
 def _takes(body: str) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from prometheus_client import (
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...components.data.times import SECOND
-from ...flows.fleet import Fleet
+from ...flows.serving.model_pool import ModelPool
 
 _Metric = TypeVar("_Metric", Counter, Gauge)
 _ROUTES = ("/recommend", "/rank", "/events")
@@ -22,8 +22,8 @@ _BUCKETS = (0.002, 0.005, 0.01, 0.015, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
 class Metrics:
-    def __init__(self, fleet: Fleet) -> None:
-        self.fleet, self.registry = fleet, CollectorRegistry()
+    def __init__(self, pool: ModelPool) -> None:
+        self.pool, self.registry = pool, CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self.requests = self._make(Counter, "requests", "Requests.", "route", "status")
         self.events = self._make(Counter, "events", "Events, stored or ignored.", "result")
@@ -41,11 +41,11 @@ class Metrics:
         )
 
     def render(self) -> bytes:
-        for model, champion in self.fleet.champions().items():
+        for model, champion in self.pool.champions().items():
             self.version.labels(model).set(champion.version or 0)
             self.newest.labels(model).set(champion.manifest.trained_through / SECOND)
-        self.problems.set(len(self.fleet.monitor.problems()))
-        self.alarms.set(len(self.fleet.monitor.alarms))
+        self.problems.set(len(self.pool.monitor.problems()))
+        self.alarms.set(len(self.pool.monitor.alarms))
         return generate_latest(self.registry)
 
     def _make(self, kind: type[_Metric], name: str, about: str, *labels: str) -> _Metric:

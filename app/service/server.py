@@ -6,8 +6,8 @@ import torch
 import uvicorn
 
 from ...components.errors import ChronoRecError
-from ...flows.fleet import Fleet
-from ...flows.workspace import PathName, Workspace
+from ...flows.serving.model_pool import ModelPool
+from ...flows.workspace.folder import PathName, Workspace
 from ..listening import TOKEN_VARIABLE, UVICORN, is_loopback, listen, read_token
 from .api import create_app
 
@@ -27,10 +27,10 @@ def serve(workspace: PathName = ".", port: int = 8000, host: str = "127.0.0.1") 
     listener, url = listen(host, port)
     # A request is too small to share out, and threads that wait for a busy core cost far more.
     torch.set_num_threads(1)
-    fleet = Fleet(opened)
-    with listener, fleet.following():
+    pool = ModelPool(opened)
+    with listener, pool.following():
         config = uvicorn.Config(
-            create_app(fleet, token),
+            create_app(pool, token),
             limit_concurrency=_MAX_CONNECTIONS,
             timeout_graceful_shutdown=10,
             ws="none",

@@ -1,40 +1,65 @@
-"""The commands that add and block items."""
+"""The `catalog` commands."""
 
-import json
 from pathlib import Path
+from typing import Annotated
 
-from ...flows import catalog
-from .console import say, show_table
-from .results import show_decision
+import typer
+from typer import Argument, Option
+
+from .console import print_json, say, show_table
+from .options import Json, WorkspaceOption
+
+app = typer.Typer(no_args_is_help=True, help="Add and block items between runs.")
+ItemIds = Annotated[list[str], Argument(metavar="ITEM...")]
 
 
-def add(workspace: Path, file: Path) -> None:
-    outcome = catalog.add_items(workspace, file)
-    for decision in outcome.decisions:
+@app.command()
+def add(file: Path, workspace: WorkspaceOption = Path()) -> None:
+    """Give the champions a catalogue file's new items, with no training."""
+    from ...flows.releases.catalog import add_items
+    from .results import show_decision
+
+    decisions = add_items(workspace, file).decisions
+    for decision in decisions:
         show_decision(decision)
-    if not outcome.decisions:
+    if not decisions:
         say("No champion lacks any of these items, so nothing was registered.")
     say("Later runs will know the items too.")
 
 
-def block(workspace: Path, item_ids: list[str], reason: str) -> None:
-    unknown = catalog.block(workspace, item_ids, reason)
-    say(f"Blocked: {', '.join(item_ids)}.")
+@app.command()
+def block(
+    items: ItemIds,
+    workspace: WorkspaceOption = Path(),
+    reason: Annotated[str, Option(help="Kept in the ledger.")] = "",
+) -> None:
+    """Keep items out of every answer, from every version."""
+    from ...flows.releases.catalog import block
+
+    unknown = block(workspace, items, reason)
+    say(f"Blocked: {', '.join(items)}.")
     if unknown:
         say(f"No champion knows {', '.join(unknown)}. Check the spelling.", "yellow")
 
 
-def unblock(workspace: Path, item_ids: list[str]) -> None:
-    lifted = catalog.unblock(workspace, item_ids)
+@app.command()
+def unblock(items: ItemIds, workspace: WorkspaceOption = Path()) -> None:
+    """Let blocked items be given again."""
+    from ...flows.releases.catalog import unblock
+
+    lifted = unblock(workspace, items)
     say(f"Unblocked: {', '.join(lifted)}." if lifted else "None of these was blocked.")
 
 
-def blocked(workspace: Path, as_json: bool) -> None:
-    entries = catalog.blocked(workspace)
+@app.command()
+def blocked(workspace: WorkspaceOption = Path(), as_json: Json = False) -> None:
+    """List the blocked items."""
+    from ...flows.releases.catalog import blocked
+
     if as_json:
-        print(json.dumps([entry.model_dump(mode="json") for entry in entries]))
+        print_json(blocked(workspace))
         return
     show_table(
         ["item", "since (UTC)", "who", "why"],
-        ([one.item_id, f"{one.at:%Y-%m-%d %H:%M}", one.who, one.reason] for one in entries),
+        ([b.item_id, f"{b.at:%Y-%m-%d %H:%M}", b.who, b.reason] for b in blocked(workspace)),
     )

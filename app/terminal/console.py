@@ -1,14 +1,19 @@
 """Printing. Users' text is never read as markup."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -23,6 +28,10 @@ def plain(text: object) -> str:
 
 def say(text: str = "", style: str | None = None) -> None:
     out.print(plain(text), style=style, soft_wrap=True)
+
+
+def print_json(records: Iterable["BaseModel"]) -> None:
+    print(json.dumps([record.model_dump(mode="json") for record in records]))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], bold: int = 0) -> None:

@@ -1,24 +1,41 @@
 """The commands for A/B tests."""
 
-import json
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
 
 from ...components.errors import ChronoRecError
-from ...components.evaluation.report import Estimate
 from ...components.kinds import Kind
-from ...flows import experiments
-from ..online_notes import describe_skew, experiment_notes
-from .console import command, say, show_table
+from .console import command, print_json, say, show_table
+from .options import Json, WorkspaceOption
+
+if TYPE_CHECKING:
+    from ...components.evaluation.report import Estimate
+
+app = typer.Typer(no_args_is_help=True, help="A/B tests on the traffic of `serve`.")
 
 
+@app.command()
 def start(
-    workspace: Path, name: str, model: Kind, treatment: int, control: int | None, shares: str
+    name: str,
+    model: Kind,
+    treatment: Annotated[int, Argument(metavar="VERSION")],
+    workspace: WorkspaceOption = Path(),
+    control: Annotated[int | None, Option(help="A version. Default: the champion.")] = None,
+    shares: Annotated[
+        str, Option(help="Of users, in %: the control's and the treatment's.")
+    ] = "20,20",
 ) -> None:
+    """Give a share of users another version."""
+    from ...flows.releases.experiments import start_experiment
+
     try:
         first, second = (float(share.strip().rstrip("%")) / 100 for share in shares.split(","))
     except ValueError:
         raise ChronoRecError("--shares is two percentages, such as 20,20.") from None
-    test = experiments.start_experiment(
+    test = start_experiment(
         workspace, name, model, treatment, control=control, shares=(first, second)
     )
     say(
@@ -28,15 +45,23 @@ def start(
     )
 
 
-def stop(workspace: Path, name: str) -> None:
-    stopped = experiments.stop_experiment(workspace, name)
+@app.command()
+def stop(name: str, workspace: WorkspaceOption = Path()) -> None:
+    """Give everyone the champion again."""
+    from ...flows.releases.experiments import stop_experiment
+
+    stopped = stop_experiment(workspace, name)
     say("Stopped. Everyone gets the champion." if stopped else "That test had stopped already.")
 
 
-def show_all(workspace: Path, as_json: bool) -> None:
-    tests = experiments.experiments(workspace)
+@app.command("list")
+def show_all(workspace: WorkspaceOption = Path(), as_json: Json = False) -> None:
+    """List the tests."""
+    from ...flows.releases.experiments import experiments
+
+    tests = experiments(workspace)
     if as_json:
-        print(json.dumps([test.model_dump(mode="json") for test in tests]))
+        print_json(tests)
         return
     show_table(
         ["test", "model", "control", "treatment", "started (UTC)", "stopped"],
@@ -56,8 +81,13 @@ def show_all(workspace: Path, as_json: bool) -> None:
     )
 
 
-def report(workspace: Path, name: str, as_json: bool) -> None:
-    found = experiments.experiment_report(workspace, name)
+@app.command()
+def report(name: str, workspace: WorkspaceOption = Path(), as_json: Json = False) -> None:
+    """Compare the arms' CTR, RPM and latency."""
+    from ...flows.releases.experiments import experiment_report
+    from ..online_notes import describe_skew, experiment_notes
+
+    found = experiment_report(workspace, name)
     if as_json:
         print(found.model_dump_json())
         return
@@ -89,5 +119,5 @@ def report(workspace: Path, name: str, as_json: bool) -> None:
         say(note)
 
 
-def _interval(found: Estimate) -> str:
+def _interval(found: "Estimate") -> str:
     return f"{found.value:+.3g} ({found.low:+.3g} to {found.high:+.3g})"

@@ -1,18 +1,31 @@
 """`explain`: how the ranker uses time for one user."""
 
 from pathlib import Path
+from typing import Annotated
 
-from ...flows import serving
-from ..figures import describe_time
+import typer
+from typer import Option
+
 from .console import say, show_table
+from .options import Json, ModelVersion, WorkspaceOption
 
+app = typer.Typer()
 _EVENTS_SHOWN = 10
 
 
+@app.command()
 def explain(
-    workspace: Path, user: str, time: str | None, version: int | None, as_json: bool
+    user: Annotated[str, Option(metavar="ID", help="Whose stored history to read.")],
+    workspace: WorkspaceOption = Path(),
+    time: Annotated[str | None, Option(help="Unix seconds or ISO 8601. Default: now.")] = None,
+    version: ModelVersion = None,
+    as_json: Json = False,
 ) -> None:
-    found = serving.explain(workspace, {"user_id": user, "time": time}, version)
+    """Show how the champion ranker uses time for one user."""
+    from ...flows.serving.loading import explain
+    from ..figures import describe_time
+
+    found = explain(workspace, {"user_id": user, "time": time}, version)
     if as_json:
         print(found.model_dump_json())
         return

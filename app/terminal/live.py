@@ -7,7 +7,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from ...flows.activity import Activity
+from ...flows.workspace.activity import Activity
 from .console import out
 
 

@@ -1,38 +1,44 @@
-"""The commands that keep a workspace running: doctor, rollback, gc, restore, forget and backup."""
+"""The commands that keep a workspace running: doctor, gc, restore, forget and backup."""
 
 from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
 
 from ...components.kinds import Kind
-from ...components.monitoring.drift import Drift
-from . import results
 from .console import say, show_table
-from .steps import showing_messages
+from .options import Json, WorkspaceOption
+
+app = typer.Typer()
+Folder = Annotated[Path, Argument(metavar="DIR")]
 
 
-def doctor(workspace: Path, as_json: bool) -> bool:
-    """Whether all is well."""
-    from ...flows.health import doctor
+@app.command()
+def doctor(workspace: WorkspaceOption = Path(), as_json: Json = False) -> None:
+    """Check whether anything needs a person. Exits with 1 if so."""
+    from ...components.monitoring.drift import Drift
+    from ...flows.operations.health import doctor
 
     health = doctor(workspace)
     if as_json:
         print(health.model_dump_json())
-        return health.passed
-    rows = (["ok" if check.passed else "ALARM", check.detail] for check in health.checks)
-    show_table(["", "check"], rows)
-    if health.last_run and (drift := health.last_run.details.get("drift")):
-        say(f"Drift from the champion's data at that run: {Drift(**drift)}.")
-    return health.passed
+    else:
+        rows = (["ok" if check.passed else "ALARM", check.detail] for check in health.checks)
+        show_table(["", "check"], rows)
+        if health.last_run and (drift := health.last_run.details.get("drift")):
+            say(f"Drift from the champion's data at that run: {Drift(**drift)}.")
+    raise typer.Exit(0 if health.passed else 1)
 
 
-def rollback(workspace: Path, model: Kind, reason: str | None) -> None:
-    from ...flows.commands import rollback
-
-    with showing_messages():
-        results.show_decision(rollback(workspace, model, reason=reason))
-
-
-def gc(workspace: Path, keep: int, dry_run: bool) -> None:
-    from ...flows.cleanup import gc
+@app.command()
+def gc(
+    workspace: WorkspaceOption = Path(),
+    keep: Annotated[int, Option(min=0, help="The newest versions of each model to keep.")] = 5,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say which would go.")] = False,
+) -> None:
+    """Free old versions and their data. Never the champion, the previous one or one in a test."""
+    from ...flows.operations.gc import gc
 
     collected = gc(workspace, keep, dry_run=dry_run)
     for model, numbers in collected.versions.items():
@@ -42,8 +48,16 @@ def gc(workspace: Path, keep: int, dry_run: bool) -> None:
         say(f"The workspace is {collected.freed_bytes / 1e6:,.1f} MB smaller.")
 
 
-def restore(workspace: Path, model: Kind, version: int, folder: Path, retrain: bool) -> None:
-    from ...flows.restore import restore
+@app.command()
+def restore(
+    model: Kind,
+    version: int,
+    folder: Folder,
+    workspace: WorkspaceOption = Path(),
+    retrain: Annotated[bool, Option("--retrain", help="Also repeat its training.")] = False,
+) -> None:
+    """Bring a version's data out of DVC, into a new folder."""
+    from ...flows.operations.restore import restore
 
     found = restore(workspace, model, version, folder, retrain=retrain)
     purged = "" if found.same_data else ", less the users who were forgotten since"
@@ -53,10 +67,14 @@ def restore(workspace: Path, model: Kind, version: int, folder: Path, retrain: b
         say(f"The weights in {found.bundle} {'are the same' if found.same_weights else 'differ'}.")
 
 
-def forget(workspace: Path, user_ids: list[str]) -> None:
-    from ...flows.forgetting import forget
+@app.command()
+def forget(
+    users: Annotated[list[str], Argument(metavar="USER...")], workspace: WorkspaceOption = Path()
+) -> None:
+    """Purge users from the workspace's stores, and keep them out."""
+    from ...flows.operations.forget import forget
 
-    done = forget(workspace, user_ids)
+    done = forget(workspace, users)
     say(f"Purged {done.files:,} files, and {done.feedback:,} collected events and exposures.")
     if not (done.files or done.feedback):
         say("No store held such a user. Check the id.", "yellow")
@@ -65,8 +83,16 @@ def forget(workspace: Path, user_ids: list[str]) -> None:
         say(f"  {place}")
 
 
-def backup(workspace: Path, folder: Path, ledger_url: str | None) -> None:
-    from ...flows.backup import backup
+@app.command()
+def backup(
+    folder: Folder,
+    workspace: WorkspaceOption = Path(),
+    ledger_url: Annotated[
+        str | None, Option(metavar="URL", help="An empty PostgreSQL database, for the copy.")
+    ] = None,
+) -> None:
+    """Copy the workspace to a new folder, while it serves and trains."""
+    from ...flows.operations.backup import backup
 
     done = backup(workspace, folder, ledger_url=ledger_url)
     say(f"{done.folder} is a whole workspace, of {done.bytes / 1e6:,.1f} MB.")

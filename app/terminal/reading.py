@@ -1,23 +1,47 @@
-"""The commands that read a user's data: init, inspect and data get."""
+"""The commands that read a user's data."""
 
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import typer
 from rich.prompt import Confirm
+from typer import Argument, Option
 
-from ...components.data.settings import DataSettings
-from ...flows.inspection import Inspection, UnlistedItemsError
-from .console import command, out, say, show_table
+from .console import command, out, say
+from .options import Json
+from .reading_options import as_settings, text_option, with_reading_options
 from .steps import showing_messages
 
+app = typer.Typer()
+data = typer.Typer(no_args_is_help=True, help="Public data sets.")
 
-def init(folder: Path, events: list[str] | None, options: dict[str, Any]) -> None:
-    from ...flows.create import Serving, init
 
+@app.command()
+@with_reading_options
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    events: Annotated[
+        list[str] | None,
+        Option(metavar="PATH...", help="CSV, Parquet or JSON Lines files, folders or patterns."),
+    ] = None,
+    more_events: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    ledger_url: str | None = text_option("URL", "PostgreSQL. Default: a SQLite file."),
+    mlflow_url: str | None = text_option("URL", "An MLflow server. Default: local files."),
+    mlflow_prefix: str | None = text_option("TEXT", "For the models' names on it."),
+    **options: Any,
+) -> None:
+    """Check an event log, and make a workspace for it."""
+    from ...flows.sources.inspection import UnlistedItemsError
+    from ...flows.workspace.create import Serving, init
+    from .inspection import show_inspection
+
+    stores = {"ledger_url": ledger_url, "mlflow_url": mlflow_url, "mlflow_prefix": mlflow_prefix}
+    sources = [*events, *(more_events or [])] if events else None
+    options = as_settings(options | stores)
     try:
-        made = init(folder, events, **options)
+        made = init(folder, sources, **options)
     except UnlistedItemsError as error:
         if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
             raise
@@ -26,76 +50,43 @@ def init(folder: Path, events: list[str] | None, options: dict[str, Any]) -> Non
             answer = Confirm.ask("May those items be recommended too?", console=out)
         except EOFError:
             raise error from None
-        made = init(folder, events, **options, recommend_unlisted=answer)
+        made = init(folder, sources, **options, recommend_unlisted=answer)
     if isinstance(made, Serving):
         say(f"{folder} serves what another workspace trains. Next: {command('serve', folder)}")
         return
-    _show(made.inspection)
+    show_inspection(made.inspection)
     say(f"The settings are in {folder / 'params.yaml'}. Next: {command('run', folder)}")
 
 
-def inspect(events: list[str] | None, options: dict[str, Any], as_json: bool) -> None:
-    from ...flows.inspection import inspect
+@app.command()
+@with_reading_options
+def inspect(
+    events: Annotated[list[str] | None, Argument(metavar="PATH...")] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Show what would be read from an event log, and what is wrong with it."""
+    from ...flows.sources.inspection import inspect
+    from .inspection import show_inspection
 
-    found = inspect(events, **options)
+    found = inspect(events or None, **as_settings(options))
     if as_json:
         print(found.model_dump_json())
     else:
-        _show(found)
+        show_inspection(found)
 
 
-def get_data(name: str, folder: Path | None, mirror: str | None) -> None:
-    from ...flows.downloads import get_data
+@data.command()
+def get(
+    name: Annotated[str, Argument(help="Such as movielens-1m or amazon-2018-Office_Products.")],
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="Default: NAME.")] = None,
+    mirror: str | None = text_option("URL", "Takes the place of the publisher's host."),
+) -> None:
+    """Show a data set's terms, and download it from its publisher."""
+    from ...flows.sources.downloads import get_data
 
     with showing_messages():
         got = get_data(name, folder, mirror)
     items = ["--items", str(got.items)] if got.items else []
     words = [f"{name}-workspace", "--events", *map(str, got.events), *items, *got.options]
     say(f"Next: chronorec init {shlex.join(words)}")
-
-
-def _show(found: Inspection) -> None:
-    say(f"Read {found.events:,} events, {found.users:,} users, {found.items:,} items.", "bold")
-    rows = {"time span": f"{found.first_time} to {found.last_time}"} | _choices(found.settings)
-    for name, value in rows.items():
-        if value:
-            say(f"  {name:<21} {value}")
-    for reason, examples in found.examples.items():
-        say()
-        if reason in found.left_out:
-            say(f"Rows left out, {reason}: {found.left_out[reason]:,}. Such as:")
-        else:
-            say(f"Items {reason}, which are kept without text: {found.items_not_in_catalog:,}.")
-        show_table(
-            ["file", "data row", "user", "item", "time"],
-            (
-                [Path(e.file or "").name, e.row, e.user_id or "", e.item_id or "", e.time or ""]
-                for e in examples
-            ),
-        )
-    if found.findings or found.examples:
-        say()
-    for finding in found.findings:
-        say(finding.text, "red" if finding.kind == "cannot train" else "yellow")
-
-
-def _choices(data: DataSettings) -> dict[str, str | None]:
-    label = data.label_col or "none, so every event is a positive"
-    if data.positive_from is not None:
-        label += f", positive from {data.positive_from:g}"
-    if data.positive_values:
-        label += f", positive if {' or '.join(data.positive_values)}"
-    catalog = "each item's most frequent values in the events" * data.events_describe_items
-    return {
-        "user, item, time": f"{data.user_col}, {data.item_col}, {data.time_col}",
-        "dates": {None: None, True: "day first", False: "month first"}[data.day_first],
-        "time zone": data.timezone,
-        "label": label,
-        "context": ", ".join(data.context_cols) or "none",
-        "quantity": data.quantity_col,
-        "guests' sessions": data.session_col,
-        "catalogue": catalog + "only the items that have events" * (not data.keep_unseen_items),
-        "item text": ", ".join(data.text_cols) or "none",
-        "item attributes": ", ".join(data.attribute_cols) or "none",
-        "item vectors": data.vector_col,
-    }

@@ -1,13 +1,14 @@
 """Tables of variants, baselines, versions and decisions."""
 
 from datetime import datetime
+from pathlib import Path
 
 from ...components.evaluation.report import MODEL, Estimate
 from ...components.kinds import Kind
-from ...flows.comparison import Standings
+from ...flows.releases.comparison import Standings
 from ...registry.records import Decision, Note, Trial
 from ..figures import SHOWN, TARGET_SLICES, heading, interval, number
-from .console import say, show_table
+from .console import command, say, show_table
 
 
 def show_variants(model: Kind, trials: list[Trial], *, in_full: bool) -> None:
@@ -120,3 +121,7 @@ def _figure(model: Kind, found: Estimate, with_interval: bool) -> str:
     # A ranker has too many columns for an interval in each. They are all in the JSON.
     wide = with_interval and model == "generator"
     return interval(model, found) if wide else number(model, found.value)
+
+
+def override(decision: Decision, workspace: Path) -> str:
+    return command(f"promote {decision.model} {decision.version} --force --reason WHY", workspace)

@@ -6,15 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...flows.workspace import Workspace
 from .console import say
-from .live import showing_progress
 
 _NAME_WIDTH = 30
 
 
 @contextmanager
 def showing_steps(workspace: Path) -> Iterator[None]:
+    from ...flows.workspace.folder import Workspace
+    from .live import showing_progress
+
     with showing_messages(), showing_progress(Workspace(workspace.resolve()).activity):
         yield
 

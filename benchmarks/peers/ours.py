@@ -9,19 +9,19 @@ import numpy as np
 import polars as pl
 import shapes
 import torch
-from chronorec.components.codebook.content import Content, describe_items
 from chronorec.components.codebook.settings import EmbedSettings
 from chronorec.components.codebook.training import fit_codebook
+from chronorec.components.content.items import Content, describe_items
 from chronorec.components.data.dataset import Dataset
 from chronorec.components.data.histories import Queries
 from chronorec.components.data.ingest import ingest
 from chronorec.components.data.settings import DataSettings, SplitSettings
 from chronorec.components.data.split import split_global_time
-from chronorec.components.generator.building import build_network
+from chronorec.components.generator.networks.building import build_network
+from chronorec.components.generator.retrieval.trie import Trie
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.targets import Targets
-from chronorec.components.generator.training import train_generator, with_counts_of
-from chronorec.components.generator.trie import Trie
+from chronorec.components.generator.training.fitting import train_generator, with_counts_of
+from chronorec.components.generator.training.targets import Targets
 from chronorec.components.ranker.training import ClickObjective, untrained_ranker
 from chronorec.components.training.optimizer import AveragedAdamW
 from chronorec.flows.presets import PRESETS

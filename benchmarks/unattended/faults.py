@@ -11,9 +11,9 @@ from contextlib import closing, suppress
 
 import numpy as np
 import polars as pl
-from chronorec.components.codebook.content import Content
-from chronorec.flows.params import read_yaml
-from chronorec.flows.workspace import Workspace
+from chronorec.components.content.items import Content
+from chronorec.flows.workspace.folder import Workspace
+from chronorec.flows.workspace.params import read_yaml
 from chronorec.registry.mlflow_store import MlflowStore
 from processes import wait_until
 from shop import Shop

@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 import polars as pl
 from chronorec.components.data.simulate import START
-from chronorec.components.files import write_text
-from chronorec.flows.workspace import Workspace
+from chronorec.components.runtime.files import write_text
+from chronorec.flows.workspace.folder import Workspace
 from processes import Server
 from support import CHRONOREC
 

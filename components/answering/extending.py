@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ..codebook.content import Describer
+from ..content.items import Describer
 from ..data.catalog import RECOMMENDABLE
 from ..generator.model import Generator
 from ..ranker.model import Ranker

@@ -1,1 +1,1 @@
-"""Item vectors, and the semantic IDs that quantize them."""
+"""The semantic IDs that quantize item vectors."""

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..progress import progress
+from ..runtime.progress import progress
 from ..training.optimizer import AveragedAdamW
 from .kmeans import fit_centres, quantize
 from .settings import CodebookSettings

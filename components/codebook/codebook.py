@@ -13,8 +13,8 @@ from torch import Tensor
 from ..arrays import Floats, Ints
 from .autoencoder import Encoder
 from .kmeans import Quantized, nearest, quantize
-from .moments import Moments
 from .settings import CodebookSettings
+from .time_buckets import TimeBuckets
 from .time_codes import TimeCodes
 
 _ARRAYS, _SETTINGS = "codebook.safetensors", "codebook.json"
@@ -46,7 +46,7 @@ class TimeSpace:
 class Codebook:
     settings: CodebookSettings
     time: TimeCodes
-    moments: Moments
+    moments: TimeBuckets
     time_space: TimeSpace
     encoder: Encoder
     centres: Tensor
@@ -126,5 +126,5 @@ class Codebook:
         with torch.device("cpu"):  # so that no item's ID depends on the device that trains
             encoder = Encoder(settings, text_width, space.basis.shape[1] * settings.early_fusion)
         encoder.load_state_dict(tensors("encoder"))
-        time, moments = TimeCodes(**group("time")), Moments(settings, **group("moments"))
+        time, moments = TimeCodes(**group("time")), TimeBuckets(settings, **group("moments"))
         return cls(settings, time, moments, space, encoder, centres["items"], centres["times"])

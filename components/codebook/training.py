@@ -13,8 +13,8 @@ from .codebook import Codebook, TimeSpace
 from .health import Health
 from .kmeans import fit_centres, quantize
 from .measure import measure_health
-from .moments import Moments, When
 from .settings import CodebookSettings
+from .time_buckets import TimeBuckets, When
 from .time_codes import FIRST_EVENT, TimeCodes
 
 _MIN_ITEMS_A_CODE = 4
@@ -32,7 +32,7 @@ def fit_codebook(
     when = When(
         gap_codes, clicks.time, clicks.hour, np.where(is_first, -1, np.roll(clicks.item, 1))
     )
-    moments = Moments.fit(settings, when, gaps, time.n_gap_codes, seed)
+    moments = TimeBuckets.fit(settings, when, gaps, time.n_gap_codes, seed)
     click_moments = moments.of(when)
     distinct, counts = np.unique(click_moments, return_counts=True)
     space = TimeSpace.fit(moments.vectors(distinct), counts / counts.sum())

@@ -29,7 +29,7 @@ class Events:
 
 @dataclass(frozen=True)
 class Queries:
-    """Moments at which to predict. Query i has the history `events[start[i]:end[i]]`.
+    """TimeBuckets at which to predict. Query i has the history `events[start[i]:end[i]]`.
 
     Training, evaluation and requests all reach the models in this form.
     """

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ..arrays import Floats, Ints, changes, run_starts
 from ..settings import Settings
-from .menu import CUISINES, MEAL_HOURS, make_menu
+from .simulated_catalog import CUISINES, MEAL_HOURS, make_catalog
 
 START = 1_767_571_200
 """Monday 5 January 2026, in Unix seconds. The simulated town keeps UTC."""
@@ -49,7 +49,7 @@ def simulate(settings: Simulation, truth: bool = False) -> tuple[pl.DataFrame, p
     `truth` adds each click's true `logit`, and a column with each effect's part of it.
     """
     random = np.random.default_rng(settings.seed)
-    menu = make_menu(settings.shops, settings.dishes_per_shop, random)
+    menu = make_catalog(settings.shops, settings.dishes_per_shop, random)
     town = _Town(settings, random)
     user, start = _sessions(settings, random)
     visit = np.arange(len(user)) - run_starts(changes(user))

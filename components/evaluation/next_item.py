@@ -8,8 +8,8 @@ from ..arrays import Bools, Floats
 from ..data.catalog import recommendable
 from ..data.dataset import Dataset
 from ..generator.model import Generator
-from ..generator.targets import Targets
-from ..generator.training import with_counts_of
+from ..generator.training.fitting import with_counts_of
+from ..generator.training.targets import Targets
 from .baselines import NEXT_ITEM_BASELINES, baseline_lists
 from .bootstrap import UserScores, estimate, estimate_table
 from .metrics import hit, ndcg, ranks_of

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..generator.model import Generator
-from ..generator.targets import Targets
+from ..generator.training.targets import Targets
 from ..ranker.model import Ranker
 from .bootstrap import UserScores, estimate
 from .clicks import Window

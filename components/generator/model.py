@@ -14,19 +14,19 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from ..arrays import Bools, Floats, Ints, similar_lengths
-from ..codebook.content import Content
+from ..content.items import Content
 from ..data.catalog import recommendable
 from ..data.histories import Queries
 from ..data.size import is_large
-from ..progress import progress
+from ..runtime.progress import progress
 from ..training.stored import load_tensors
-from .blend import Blend
-from .building import grown, load_network, save_network
-from .counts import ItemCounts
-from .index import Clusters, ItemIndex
-from .network import Network
-from .scoring import Scorer
-from .shelf import Shelf
+from .networks.building import grown, load_network, save_network
+from .networks.network import Network
+from .retrieval.index import Clusters, ItemIndex
+from .retrieval.item_subset import ItemSubset
+from .retrieval.scoring import Scorer
+from .signals.blend import Blend
+from .signals.counts import ItemCounts
 
 Allowed = Callable[[Ints], Bools | None]
 """From some queries' row numbers to the items that each may get: [rows, items], or None for all."""
@@ -107,7 +107,7 @@ class Generator:
 
     def _score(self, queries: Queries, width: int, allowed: Tensor | None) -> tuple[Tensor, Tensor]:
         """Items and their log probabilities, both [queries, n], with -inf where there is none."""
-        output, shelf = self.network.settings.output, Shelf(self.n_items)
+        output, subset = self.network.settings.output, ItemSubset(self.n_items)
         if queries.lengths[0] == 0:
             # The floor keeps items without events above those that are not allowed.
             shares = (self.counts.trend / self.counts.trend.sum()).clamp(min=1e-30)
@@ -119,10 +119,10 @@ class Generator:
         elif output == "codes":
             scores = self.scorer.by_codes(queries, width, allowed)
         else:
-            scores, shelf = self.scorer.by_items(queries, width, allowed)
-        scores = scores if allowed is None else scores.where(shelf.of(allowed, 1), -torch.inf)
-        best, columns = scores.topk(min(width, shelf.size))
-        return shelf.items_in(columns), best
+            scores, subset = self.scorer.by_items(queries, width, allowed)
+        scores = scores if allowed is None else scores.where(subset.of(allowed, 1), -torch.inf)
+        best, columns = scores.topk(min(width, subset.size))
+        return subset.items_in(columns), best
 
     def with_items(self, content: Content) -> "Generator":
         """A copy that also knows these items, which have no events."""

@@ -9,7 +9,7 @@ import polars as pl
 import torch
 
 from ..data.dataset import Dataset
-from ..generator.network import Network
+from ..generator.networks.network import Network
 
 _EVENTS, _TOP_IDS, _POINTS_AN_ID = 50_000, 10, 40
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..training.layers import rows_of
-from . import rivals
+from . import baseline_encodings
 from .attention import Block
 from .dte import Dte
 from .encoding import TimeEncoding
@@ -31,13 +31,13 @@ def make_encoding(settings: RankerSettings, start: Start) -> TimeEncoding:
     makers: dict[str, Callable[[], TimeEncoding]] = {
         "dte": lambda: Dte(width, *scales, settings.without, settings.gate_projection),
         "none": TimeEncoding,
-        "sinusoidal": rivals.Sinusoidal,
-        "rope": rivals.Rope,
-        "alibi": lambda: rivals.Alibi(heads),
-        "bst": lambda: rivals.Bst(width),
-        "tisasrec": lambda: rivals.TiSasRec(width),
-        "rab": lambda: rivals.Rab(heads),
-        "bst_alibi": lambda: rivals.BstAlibi(width, heads),
+        "sinusoidal": baseline_encodings.Sinusoidal,
+        "rope": baseline_encodings.Rope,
+        "alibi": lambda: baseline_encodings.Alibi(heads),
+        "bst": lambda: baseline_encodings.Bst(width),
+        "tisasrec": lambda: baseline_encodings.TiSasRec(width),
+        "rab": lambda: baseline_encodings.Rab(heads),
+        "bst_alibi": lambda: baseline_encodings.BstAlibi(width, heads),
     }
     return makers[settings.encoding]()
 

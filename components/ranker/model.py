@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..arrays import Floats, Ints, similar_lengths
 from ..data.histories import Queries
-from ..progress import progress
+from ..runtime.progress import progress
 from .backbone import Start
 from .batch import Batch, make_batch
 from .facts import ItemFacts

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from ..errors import PassingError
+from ..errors import TransientError
 
 _MOST_TIME_WRITING = 1 / 20
 
@@ -48,7 +48,7 @@ class Checkpoint:
                 os.fsync(written.fileno())
             partial.replace(self.file)
         except SafetensorError as error:
-            raise PassingError(f"{partial} cannot be written: {error}") from None
+            raise TransientError(f"{partial} cannot be written: {error}") from None
         finally:
             partial.unlink(missing_ok=True)
         spent = time.monotonic() - started

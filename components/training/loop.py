@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from ..arrays import Ints
 from ..errors import ChronoRecError
-from ..progress import progress
-from . import team
+from ..runtime.progress import progress
+from . import distributed
 from .checkpoint import Checkpoint
 from .optimizer import AveragedAdamW
 from .precision import mixed_precision
@@ -64,7 +64,7 @@ def fit(
         train_loss = trainer.epoch("epoch")
         optimizer.swap_with_average()
         with torch.no_grad():
-            loss = team.from_leader(validation_loss() if team.rank() == 0 else 0)
+            loss = distributed.from_leader(validation_loss() if distributed.rank() == 0 else 0)
             at.curve.append(Epoch(train_loss, loss))
             if at.best_loss is None or loss < at.best_loss * (1 - settings.min_gain):
                 at.last_gain = len(at.curve)
@@ -143,18 +143,21 @@ class _Trainer:
             at.batches_done += 1
             if not math.isfinite(at.summed_loss):
                 raise ChronoRecError("Training diverged. Lower learning_rate in params.yaml.")
-            if self.checkpoint and self.checkpoint.is_due() and team.rank() == 0:
+            if self.checkpoint and self.checkpoint.is_due() and distributed.rank() == 0:
                 self.checkpoint.save(self.state, at.model_dump_json())
         self.network.eval()
         mean, at.summed_loss, at.batches_done = at.summed_loss / len(batches), 0, 0
         return mean
 
     def _own_loss(self, rows: Ints) -> Tensor:
-        random, rank = np.random.default_rng([self.seed, 1, self.position.steps]), team.rank()
+        random, rank = (
+            np.random.default_rng([self.seed, 1, self.position.steps]),
+            distributed.rank(),
+        )
         # Each process has its own dropout.
         noise = torch.cuda if self.device.type == "cuda" else torch.default_generator
         noise.manual_seed(int(random.integers(1 << 31)) + rank)
         with mixed_precision(self.device):
             if rank >= len(rows):  # it has no row, and still takes part in the sum
                 return 0 * self.objective.loss(rows, random, slice(1))
-            return self.objective.loss(rows, random, slice(rank, None, team.size()))
+            return self.objective.loss(rows, random, slice(rank, None, distributed.size()))

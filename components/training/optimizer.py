@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from . import team
+from . import distributed
 from .lazy_rows import LazyRows
 
 _BETAS = 0.9, 0.98
@@ -33,7 +33,7 @@ class AveragedAdamW:
     def step(self, loss: Tensor, learning_rate: float, average_share: float) -> float:
         """`loss` is this process's part of the batch's. Returns the whole."""
         own = torch.autograd.grad(loss, self.weights, materialize_grads=True)
-        whole, *gradients = team.summed([loss.detach(), *own])
+        whole, *gradients = distributed.summed([loss.detach(), *own])
         with torch.no_grad():
             # Biases, norms and the learned time scales do not decay.
             for decays in (True, False):

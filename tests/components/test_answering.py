@@ -12,7 +12,7 @@ from chronorec.components.answering.bundle import write_bundle
 from chronorec.components.answering.loading import load_predictor
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import train_ranker
-from chronorec.flows.batch import write_answers
+from chronorec.flows.serving.batch import write_answers
 from support import TINY_RANKER, assert_same_answers
 
 from chronorec import ChronoRecError

@@ -7,16 +7,16 @@ import pytest
 import torch
 from chronorec.components.codebook.calendar import calendar_tags, holiday_days, tag_vectors
 from chronorec.components.codebook.codebook import Codebook
-from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.kmeans import fit_centres, quantize
-from chronorec.components.codebook.moments import sinusoid
 from chronorec.components.codebook.settings import CodebookSettings, EmbedSettings
-from chronorec.components.codebook.text import embed_texts
+from chronorec.components.codebook.time_buckets import sinusoid
 from chronorec.components.codebook.time_codes import FIRST_EVENT, ZERO_GAP, TimeCodes
 from chronorec.components.codebook.training import fit_codebook
-from chronorec.components.codebook.words import Lexicon
+from chronorec.components.content.items import describe_items
+from chronorec.components.content.text import embed_texts
+from chronorec.components.content.words import Lexicon
 from chronorec.components.data.times import DAY, HOUR, SECOND
-from chronorec.components.files import digest
+from chronorec.components.runtime.files import digest
 from chronorec.components.training.precision import allowing_bfloat16
 
 from chronorec import ChronoRecError

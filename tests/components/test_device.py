@@ -10,7 +10,7 @@ from chronorec.components.evaluation.settings import EvaluationSettings
 from chronorec.components.generator import model
 from chronorec.components.generator.model import Generator
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.training import refresh_generator, train_generator
+from chronorec.components.generator.training.fitting import refresh_generator, train_generator
 from chronorec.components.ranker.model import Ranker
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 import torch
-from chronorec.components.ranker import rivals
+from chronorec.components.ranker import baseline_encodings
 from chronorec.components.ranker.attention import Block
 from chronorec.components.ranker.backbone import Start, make_encoding
 from chronorec.components.ranker.encoding import TimeEncoding
@@ -129,32 +129,32 @@ def test_each_ablation_removes_its_own_part():
 
 
 def test_sinusoids_count_back_from_the_newest_event():
-    waves = 2 * rivals.Sinusoidal().inputs(torch.zeros(1, 2, 4), timeline([0, 9]))[0]
+    waves = 2 * baseline_encodings.Sinusoidal().inputs(torch.zeros(1, 2, 4), timeline([0, 9]))[0]
     assert_close(waves, [[math.sin(1), math.cos(1), math.sin(0.01), math.cos(0.01)], [0, 1, 0, 1]])
 
 
 def test_rope_scores_by_the_cosine_of_the_distance():
     same = torch.tensor([2.0, 0, 0, 2]).expand(1, 3, 4)
-    weights = plain_block()(same, rivals.Rope(), timeline([0, 1, 2]), rows=3)[1][0, 0]
+    weights = plain_block()(same, baseline_encodings.Rope(), timeline([0, 1, 2]), rows=3)[1][0, 0]
     scores = [2 * math.cos(apart) + 2 * math.cos(apart / 100) for apart in (2, 1, 0)]
     assert_close(weights[1:], [[*softmax(*scores[1:]), 0], softmax(*scores)])
 
 
 def test_alibi_halves_its_slope_with_each_of_eight_heads():
-    bias = rivals.Alibi(8).bias(timeline([0, 5, 6]), rows=1)
+    bias = baseline_encodings.Alibi(8).bias(timeline([0, 5, 6]), rows=1)
     assert_close(bias[[0, 1, 7], 0], [[-1, -0.5, 0], [-0.5, -0.25, 0], [-2 / 256, -1 / 256, 0]])
 
 
 def test_bst_embeds_the_age_and_joins_alibi():
-    both, line = rivals.BstAlibi(width=1, heads=8), timeline([-86_400, -60, 0], after=0)
+    both, line = baseline_encodings.BstAlibi(width=1, heads=8), timeline([-86_400, -60, 0], after=0)
     fill(both.bst.ages.weight, torch.arange(150)[:, None])
     # 7.5 ln(1 + seconds)
     assert both.inputs(torch.ones(1, 3, 1), line).flatten().tolist() == [1 + 85, 1 + 30, 1]
-    assert torch.equal(both.bias(line, 3), rivals.Alibi(8).bias(line, 3))
+    assert torch.equal(both.bias(line, 3), baseline_encodings.Alibi(8).bias(line, 3))
 
 
 def test_tisasrec_counts_intervals_in_the_shortest_and_adds_them_to_keys_and_values():
-    encoding = rivals.TiSasRec(4)
+    encoding = baseline_encodings.TiSasRec(4)
     fill(encoding.table.weight[:, 0], torch.arange(5120))
     line = timeline([1, -(10**6), 0, 0, 20, 70], real=torch.arange(6)[None] > 0)
     assert encoding.intervals(line, 1)[0, 0, 1:, 0].tolist() == [5119, 3, 3, 2, 0]
@@ -168,7 +168,7 @@ def test_tisasrec_counts_intervals_in_the_shortest_and_adds_them_to_keys_and_val
 
 
 def test_rab_adds_a_bias_for_the_place_and_one_for_the_time():
-    rab = rivals.Rab(heads=2)
+    rab = baseline_encodings.Rab(heads=2)
     fill(rab.by_place[:, 1], torch.arange(12))
     fill(rab.by_time[:, 1], 100 * torch.arange(20))
     # 2 ln(1 + places), and ln(1 + seconds)

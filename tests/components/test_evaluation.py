@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
+from chronorec.components.content.items import describe_items
 from chronorec.components.data.times import DAY, HOUR
 from chronorec.components.evaluation.baselines import NEXT_ITEM_BASELINES, baseline_lists
 from chronorec.components.evaluation.bootstrap import UserScores, estimate
@@ -23,7 +23,7 @@ from chronorec.components.evaluation.report import USER_GROUPS
 from chronorec.components.evaluation.settings import EvaluationSettings
 from chronorec.components.evaluation.top import top_k
 from chronorec.components.evaluation.user_groups import user_groups
-from chronorec.components.generator.targets import Targets
+from chronorec.components.generator.training.targets import Targets
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import train_ranker
 from support import SIMULATION, TINY_RANKER, make_dataset, make_generator

@@ -5,8 +5,8 @@ import pytest
 from chronorec.components.answering.extending import extend_bundle
 from chronorec.components.answering.live import Live
 from chronorec.components.answering.loading import load_predictor
-from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
+from chronorec.components.content.items import describe_items
 from support import assert_same_answers
 
 from chronorec import ChronoRecError

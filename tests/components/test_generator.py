@@ -7,14 +7,14 @@ import torch
 from chronorec.components.data.histories import Events
 from chronorec.components.data.times import DAY, HOUR
 from chronorec.components.data.trend import decayed_counts, fit_half_life
-from chronorec.components.generator.blend import SIGNALS, Blend
-from chronorec.components.generator.counts import ItemCounts
-from chronorec.components.generator.eras import EraPopularity
-from chronorec.components.generator.memory import Memory
-from chronorec.components.generator.objective import NextItemObjective, next_item_windows
-from chronorec.components.generator.shelf import Shelf
-from chronorec.components.generator.targets import Targets
-from chronorec.components.generator.training import refresh_generator
+from chronorec.components.generator.retrieval.item_subset import ItemSubset
+from chronorec.components.generator.signals.blend import SIGNALS, Blend
+from chronorec.components.generator.signals.counts import ItemCounts
+from chronorec.components.generator.signals.history_features import HistoryFeatures
+from chronorec.components.generator.training.fitting import refresh_generator
+from chronorec.components.generator.training.objective import NextItemObjective, next_item_windows
+from chronorec.components.generator.training.popularity_offsets import PopularityOffsets
+from chronorec.components.generator.training.targets import Targets
 from support import make_queries
 
 
@@ -117,7 +117,7 @@ def test_co_occurrence_matches_a_loop_over_pairs(train):
 def test_term_similarity_equals_a_dense_cosine(generator, content, targets):
     dense = np.zeros((generator.n_items, content.terms.max() + 1))
     np.put_along_axis(dense, content.terms, content.term_weights, axis=1)
-    memory = Memory(targets.queries, generator.network, generator.counts)
+    memory = HistoryFeatures(targets.queries, generator.network, generator.counts)
     items, weights = memory.recent
     profile = (dense[items] * weights.numpy()[..., None]).sum(axis=1)
     expected = profile @ dense.T / np.linalg.norm(profile, axis=1, keepdims=True)
@@ -138,8 +138,9 @@ def test_each_epoch_reorders_only_the_ties_whose_order_means_nothing(generator, 
 
 def test_an_event_never_counts_towards_its_own_items_popularity():
     item, newness = np.array([0, 0, 0, 1, 1]), np.array([0, 0, 0.05, 0.05, 0.9])
-    eras, shift = EraPopularity(item, newness, n_items=2), torch.tensor([3.0, -1.0])
+    eras, shift = PopularityOffsets(item, newness, n_items=2), torch.tensor([3.0, -1.0])
     counts = (
-        (eras.offsets(np.array([0, 4]), Shelf(2), torch.tensor([0, 1]), 0.5, shift) - shift) * 2
+        (eras.offsets(np.array([0, 4]), ItemSubset(2), torch.tensor([0, 1]), 0.5, shift) - shift)
+        * 2
     ).expm1()
     torch.testing.assert_close(counts, torch.tensor([[1.5, 0.5], [0, 0]]))

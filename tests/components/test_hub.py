@@ -12,9 +12,9 @@ import polars as pl
 import pytest
 import torch
 import transformers
-from chronorec.components.codebook.text import embed_texts
-from chronorec.components.errors import ChronoRecError, PassingError
-from chronorec.components.generator import language
+from chronorec.components.content.text import embed_texts
+from chronorec.components.errors import ChronoRecError, TransientError
+from chronorec.components.generator.networks import language
 from huggingface_hub import constants
 from sentence_transformers import SentenceTransformer
 
@@ -118,7 +118,7 @@ def test_a_partial_copy_waits_for_the_hub_and_is_then_mended(hub, load, kind, fi
     else:
         blob.write_bytes(blob.read_bytes()[:-20])
     hub.fault = "hangs up"
-    with pytest.raises(PassingError):
+    with pytest.raises(TransientError):
         load(kind)
     hub.fault = None
     assert np.array_equal(load(kind), expected)
@@ -131,7 +131,7 @@ def test_a_broken_download_passes_and_a_whole_copy_needs_no_hub(hub, load, kind)
         *((fault, None) for fault in ("hangs up", 503, 429)),
         (None, "model.safetensors"),
     ]:
-        with pytest.raises(PassingError, match="Check the connection"):
+        with pytest.raises(TransientError, match="Check the connection"):
             load(kind)
     hub.cuts = None
     assert np.array_equal(load(kind), load(kind, str(hub.folder)))
@@ -145,4 +145,4 @@ def test_a_broken_download_passes_and_a_whole_copy_needs_no_hub(hub, load, kind)
 def test_a_wrong_name_is_a_mistake(hub, load, kind, name):
     with pytest.raises(ChronoRecError, match=name) as caught:
         load(kind, name)
-    assert not isinstance(caught.value, PassingError)
+    assert not isinstance(caught.value, TransientError)

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from chronorec.components.codebook.content import GIVEN, Describer, describe_items
-from chronorec.components.codebook.languages import MULTILINGUAL_MODEL, choose_model
 from chronorec.components.codebook.settings import ENGLISH_MODEL, CodebookSettings, EmbedSettings
 from chronorec.components.codebook.training import fit_codebook
-from chronorec.components.codebook.vectors import unit, vectors_without_text
-from chronorec.components.codebook.words import Lexicon
+from chronorec.components.content.items import GIVEN, Describer, describe_items
+from chronorec.components.content.languages import MULTILINGUAL_MODEL, choose_model
+from chronorec.components.content.vectors import unit, vectors_without_text
+from chronorec.components.content.words import Lexicon
 
 # In each language: two kinds of tea, and a bicycle.
 TITLES = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from chronorec.components.codebook.settings import EmbedSettings
-from chronorec.components.codebook.text import embed_texts
+from chronorec.components.content.text import embed_texts
 from chronorec.components.training import precision
 from chronorec.components.training.layers import dropout
 from chronorec.components.training.precision import allowing_bfloat16, mixed_precision, product

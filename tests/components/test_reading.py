@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 from chronorec.components.answering.request import parse_id
-from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
+from chronorec.components.content.items import describe_items
 from chronorec.components.data.choosing import choose_settings
 from chronorec.components.data.findings import findings_on
 from chronorec.components.data.ingest import ingest

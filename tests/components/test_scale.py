@@ -7,21 +7,21 @@ import numpy as np
 import pytest
 import torch
 from chronorec.components import arrays
-from chronorec.components.codebook.content import Content
 from chronorec.components.codebook.training import fit_codebook
+from chronorec.components.content.items import Content
 from chronorec.components.data import size
 from chronorec.components.evaluation import baselines
 from chronorec.components.evaluation.metrics import ndcg, ranks_of
-from chronorec.components.generator import scoring
-from chronorec.components.generator.index import Clusters
-from chronorec.components.generator.memory import Memory
 from chronorec.components.generator.model import Generator
+from chronorec.components.generator.retrieval import scoring
+from chronorec.components.generator.retrieval.index import Clusters
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.targets import Targets
-from chronorec.components.generator.training import refresh_generator, train_generator
-from chronorec.components.progress import listener
+from chronorec.components.generator.signals.history_features import HistoryFeatures
+from chronorec.components.generator.training.fitting import refresh_generator, train_generator
+from chronorec.components.generator.training.targets import Targets
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
+from chronorec.components.runtime.progress import listener
 from chronorec.components.training.checkpoint import Checkpoint
 from chronorec.components.training.optimizer import AveragedAdamW
 from support import TINY_GENERATOR, TINY_RANKER, make_generator
@@ -107,8 +107,8 @@ def test_a_narrow_search_still_fills_filtered_lists_and_finds_new_items(
     copies = Content(*(np.tile(part, (30, 1)) for part in content))
     grown = generator.indexed().with_items(copies)
     queries = targets.queries[np.arange(20)]
-    shelf = grown.scorer.by_items(queries[np.arange(1)].positives(grown.n_items), 20)[1]
-    assert shelf.size < grown.n_items / 20
+    subset = grown.scorer.by_items(queries[np.arange(1)].positives(grown.n_items), 20)[1]
+    assert subset.size < grown.n_items / 20
     for allowed in ([], [7, 3000], range(200, 3000, 9)):
         mask = np.isin(np.arange(grown.n_items), allowed)
         top = grown.recommend(queries, 10, lambda rows, m=mask: np.tile(m, (len(rows), 1)))[0]
@@ -118,8 +118,10 @@ def test_a_narrow_search_still_fills_filtered_lists_and_finds_new_items(
 
 def test_baselines_of_counts_lose_nothing_by_their_short_shelf(generator, targets, monkeypatch):
     queries = targets.queries[np.flatnonzero(targets.queries.lengths < 30)]
-    monkeypatch.setattr(baselines, "REMEMBERED", 30)
-    memory = Memory(queries.positives(generator.n_items), generator.network, generator.counts)
+    monkeypatch.setattr(baselines, "LONGEST_HISTORY", 30)
+    memory = HistoryFeatures(
+        queries.positives(generator.n_items), generator.network, generator.counts
+    )
     for name, score in baselines.NEXT_ITEM_BASELINES.items():
         scores = score(memory).masked_fill(memory.visits > 0, -torch.inf)
         top = baselines.baseline_lists(queries, generator, 10, [(name, True)])[name, True]

@@ -11,8 +11,8 @@ from chronorec.components.data.ingest import ingest
 from chronorec.components.data.settings import DataSettings
 from chronorec.components.data.thinning import Thinning
 from chronorec.components.data.times import DAY, SECOND
-from chronorec.components.generator.counts import ItemCounts
-from chronorec.components.generator.targets import Targets
+from chronorec.components.generator.signals.counts import ItemCounts
+from chronorec.components.generator.training.targets import Targets
 from chronorec.components.monitoring.checks import check_feed
 from chronorec.components.monitoring.settings import CheckSettings
 from support import COLUMNS, SIMULATION, make_dataset

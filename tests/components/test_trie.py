@@ -1,8 +1,8 @@
 from functools import partial
 
 import torch
-from chronorec.components.generator.code_head import CodeHead
-from chronorec.components.generator.trie import Trie
+from chronorec.components.generator.networks.code_head import CodeHead
+from chronorec.components.generator.retrieval.trie import Trie
 from hypothesis import given
 from hypothesis import strategies as st
 

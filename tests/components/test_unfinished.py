@@ -14,7 +14,7 @@ from chronorec.components.data.ingest import ingest
 from chronorec.components.data.reading import files, unfinished
 from chronorec.components.data.reading.table import Reading
 from chronorec.components.data.settings import DataSettings
-from chronorec.components.errors import ChronoRecError, PassingError
+from chronorec.components.errors import ChronoRecError, TransientError
 from support import COLUMNS
 
 ROWS = pl.DataFrame(
@@ -60,7 +60,7 @@ def test_a_finished_file_needs_no_final_line_break_and_no_wait(tmp_path, name, c
 def test_a_file_that_is_open_for_writing_is_not_read(tmp_path, size, name):
     for one in ("old.csv", "e.csv", "items.csv"):
         written(tmp_path / one, CSV)
-    refused = pytest.raises(PassingError, match=f"{name} is still being written: process")
+    refused = pytest.raises(TransientError, match=f"{name} is still being written: process")
     with written(tmp_path / name, CSV[:size]).open("r+b"), refused:
         items(tmp_path, "old.csv", "e.csv", items="items.csv")
 
@@ -96,7 +96,7 @@ def test_an_error_in_a_growing_log_names_it(tmp_path, monkeypatch, name, content
     with written(tmp_path / name, content).open("ab"), pytest.raises(ChronoRecError) as error:
         items(tmp_path, name)
     assert str(error.value).startswith(f"{tmp_path / name}, line {line}")
-    assert not isinstance(error.value, PassingError)
+    assert not isinstance(error.value, TransientError)
     assert not list(scratch.iterdir())
 
 
@@ -111,7 +111,7 @@ def test_a_log_may_only_grow_while_it_is_read(tmp_path, monkeypatch, above):
     if above == CSV:
         assert items(tmp_path, "e.csv") == ROWS["item_id"].to_list()
     else:
-        with pytest.raises(PassingError, match="changed while it was being read"):
+        with pytest.raises(TransientError, match="changed while it was being read"):
             items(tmp_path, "e.csv")
 
 
@@ -131,12 +131,12 @@ def test_a_writer_that_we_cannot_see_is_waited_for(tmp_path, monkeypatch):
 def test_a_writer_that_died_in_the_last_cell_is_noticed(tmp_path):
     written(tmp_path / "1.csv", CSV)
     written(tmp_path / "2.csv", CSV[:-2])
-    with pytest.raises(PassingError, match=r"2.csv seems cut off.*other files"):
+    with pytest.raises(TransientError, match=r"2.csv seems cut off.*other files"):
         items(tmp_path, "*.csv")
     written(tmp_path / "2.csv", CSV[:-1])
     assert items(tmp_path, "*.csv") == ROWS["item_id"].to_list()
     written(tmp_path / "2.csv", ROWS.select(ROWS.columns[::-1]).write_csv().encode()[:-2])
-    with pytest.raises(PassingError, match="last time is shorter"):
+    with pytest.raises(TransientError, match="last time is shorter"):
         items(tmp_path, "2.csv")
 
 
@@ -161,7 +161,7 @@ def as_parquet(rows):
 def test_a_cut_that_the_format_shows_may_pass(tmp_path, name, content, ends):
     for end in ends:
         written(tmp_path / name, content[:end])
-        with pytest.raises(PassingError):
+        with pytest.raises(TransientError):
             items(tmp_path, name)
 
 
@@ -172,5 +172,5 @@ def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path, monkeypatch):
         return table
 
     monkeypatch.setattr(files, "read_csv", read_and_append)
-    with pytest.raises(PassingError, match="changed while it was being read"):
+    with pytest.raises(TransientError, match="changed while it was being read"):
         files.read_table(written(tmp_path / "e.csv", CSV), Reading())

@@ -8,16 +8,16 @@ import pytest
 from chronorec.components.answering.bundle import write_bundle
 from chronorec.components.answering.extending import extend_bundle
 from chronorec.components.answering.loading import load_predictor
-from chronorec.components.codebook.content import describe_items
 from chronorec.components.codebook.settings import EmbedSettings
+from chronorec.components.content.items import describe_items
 from chronorec.components.data import size
 from chronorec.components.data.catalog import recommendable
 from chronorec.components.evaluation.baselines import NEXT_ITEM_BASELINES, baseline_lists
 from chronorec.components.evaluation.next_item import evaluate_generator
 from chronorec.components.evaluation.settings import EvaluationSettings
-from chronorec.components.generator.scoring import Scorer
-from chronorec.components.generator.targets import Targets
-from chronorec.components.generator.training import with_counts_of
+from chronorec.components.generator.retrieval.scoring import Scorer
+from chronorec.components.generator.training.fitting import with_counts_of
+from chronorec.components.generator.training.targets import Targets
 from support import SIMULATION, make_dataset, make_generator
 
 import chronorec

@@ -6,10 +6,10 @@ import torch
 import transformers
 from chronorec.components.data.times import DAY, HOUR
 from chronorec.components.generator.model import Generator
-from chronorec.components.generator.objective import next_item_windows
-from chronorec.components.generator.pieces import Pieces
-from chronorec.components.generator.targets import Targets
-from chronorec.components.generator.training import refresh_generator
+from chronorec.components.generator.networks.pieces import Pieces
+from chronorec.components.generator.training.fitting import refresh_generator
+from chronorec.components.generator.training.objective import next_item_windows
+from chronorec.components.generator.training.targets import Targets
 from chronorec.flows.presets import PRESETS, chronoid
 from support import make_generator, make_queries
 

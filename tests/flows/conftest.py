@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
 from filelock import FileLock
 from processes import Server
 from support import add_a_day, cli, tiny_workspace

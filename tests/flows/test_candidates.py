@@ -1,5 +1,5 @@
-from chronorec.flows import candidates
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.releases import candidates
+from chronorec.flows.workspace.folder import Workspace
 from chronorec.registry.gate import ANSWERS
 
 

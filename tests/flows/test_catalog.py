@@ -3,8 +3,8 @@ import time
 
 import mlflow
 import pytest
-from chronorec.components.files import digest_files
-from chronorec.flows.workspace import Workspace
+from chronorec.components.runtime.files import digest_files
+from chronorec.flows.workspace.folder import Workspace
 from chronorec.registry.blocklist import FRESH_SECONDS
 from chronorec.registry.locations import tracking_uri
 from support import cli, edit_params

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from browsing import PAGES, Visitor, chromium
 from chronorec.components.data.times import now_micros
-from chronorec.flows.locks import holding
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
+from chronorec.flows.workspace.locks import holding
 from chronorec.registry.records import Exposure
 from playwright.sync_api import expect
 from processes import Dashboard, wait_until

@@ -8,8 +8,8 @@ from chronorec.components.answering.bundle import HISTORIES
 from chronorec.components.data.feed import Feed
 from chronorec.components.data.times import HOUR
 from chronorec.components.monitoring.settings import CheckSettings
-from chronorec.flows.data_checks import BrokenFeedError, check_data
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.pipeline.data_checks import BrokenFeedError, check_data
+from chronorec.flows.workspace.folder import Workspace
 
 ROWS = pl.int_range(1000, eager=True)
 LOG = pl.DataFrame({"user_id": (ROWS % 100).cast(str), "item_id": "a", "time": ROWS * HOUR})

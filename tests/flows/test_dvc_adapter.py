@@ -5,8 +5,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from chronorec.flows.dvc_adapter import DvcStageError, open_dvc
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.pipeline.dvc_adapter import DvcStageError, open_dvc
+from chronorec.flows.workspace.folder import Workspace
 from chronorec.registry.mlflow_tables import PATH_COLUMNS
 
 GRAPH = """

@@ -4,8 +4,8 @@ import os
 import subprocess
 import sys
 
-from chronorec.flows.stage_environment import stage_environment
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.execution.environment import stage_environment
+from chronorec.flows.workspace.folder import Workspace
 from chronorec.registry.mlflow_store import MlflowStore
 from processes import webhook
 from support import REPOSITORY, add_a_day, cli, edit_params

@@ -5,7 +5,7 @@ import mlflow
 import pandas as pd
 import psutil
 import pytest
-from chronorec.flows.params import read_yaml
+from chronorec.flows.workspace.params import read_yaml
 from chronorec.registry.locations import tracking_uri
 from support import assert_same_answers, cli
 
@@ -57,9 +57,9 @@ def test_prefect_knows_what_each_task_waited_for(first_run):
     with sqlite3.connect(first_run.root / ".chronorec/prefect/prefect.db") as database:
         rows = database.execute("SELECT id, name, task_inputs FROM task_run").fetchall()
     needs = {name: {other for key, other, _ in rows if key in inputs} for _, name, inputs in rows}
-    assert needs["split"] == {"check data"}
-    assert needs["generator@hybrid"] == {"split", "embed", "codebook@hybrid"}
-    assert needs["refresh_ranker@dte"] == {"split", "embed", "ranker@dte"}
+    assert needs["split"] == {"check data", "plan"}
+    assert needs["generator@hybrid"] == {"plan", "split", "embed", "codebook@hybrid"}
+    assert needs["refresh_ranker@dte"] == {"plan", "split", "embed", "ranker@dte"}
     assert "refresh_ranker@dte" in needs["register ranker"]
     assert needs["gate ranker 1"] == {"register ranker"}
 

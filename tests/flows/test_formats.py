@@ -8,7 +8,7 @@ import tarfile
 
 import mlflow
 import pytest
-from chronorec.flows.params import read_yaml
+from chronorec.flows.workspace.params import read_yaml
 from chronorec.registry.locations import tracking_uri
 from support import REPOSITORY, assert_same_answers, edit_params
 

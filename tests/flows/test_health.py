@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 
 import pytest
 from chronorec.components.data.times import DAY, now_micros
-from chronorec.flows import disk, health
-from chronorec.flows.background import promote_apart
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.operations import disk, health
+from chronorec.flows.releases.background import promote_apart
+from chronorec.flows.workspace.folder import Workspace
 from processes import wait_until, webhook
 from support import cli, edit_params
 

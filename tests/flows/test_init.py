@@ -3,7 +3,7 @@ import shutil
 import polars as pl
 import pytest
 from chronorec.app.terminal import reading
-from chronorec.flows.workspace import PACKAGED_GRAPH, Workspace
+from chronorec.flows.workspace.folder import PACKAGED_GRAPH, Workspace
 from support import SIMULATION, cli, edit_params
 
 import chronorec

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 import psutil
 import pytest
-from chronorec.components.files import digest_files
-from chronorec.flows.workspace import Workspace
+from chronorec.components.runtime.files import digest_files
+from chronorec.flows.workspace.folder import Workspace
 from processes import is_gone, wait_until
 from support import CHRONOREC, TINY_RANKER, add_a_day, aliases, cli, edit_params, next_day
 

@@ -10,8 +10,8 @@ import time
 import psutil
 import pytest
 import torch
-from chronorec.flows.stage_environment import stage_environment
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.execution.environment import stage_environment
+from chronorec.flows.workspace.folder import Workspace
 from safetensors.torch import load_file
 from support import CHRONOREC, TINY_GENERATOR, TINY_RANKER, cli, edit_params
 
@@ -86,7 +86,7 @@ def test_a_killed_run_leaves_no_worker_and_the_next_resumes(workspace):
         started = psutil.Process(run.pid).children(recursive=True)
         commands = [child.as_dict(["cmdline"])["cmdline"] or () for child in started]
         run.kill()
-    assert sum("chronorec.flows.launching" in words for words in commands) >= 2
+    assert sum("chronorec.flows.execution.launching" in words for words in commands) >= 2
     alive = psutil.wait_procs(started, timeout=60)[1]
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
     cli("run", "-w", workspace, env=env)

@@ -10,8 +10,8 @@ from itertools import count
 
 import psutil
 from chronorec.app.service.guard import MAX_IN_FLIGHT
-from chronorec.flows.fleet import LEDGER_SECONDS
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.serving.model_pool import LEDGER_SECONDS
+from chronorec.flows.workspace.folder import Workspace
 from processes import wait_until
 from stores import proxied
 from support import aliases, assert_same_answers, cli

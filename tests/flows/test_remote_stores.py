@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import mlflow
 import pytest
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
 from processes import wait_until
 from stores import MLFLOW, needs_stores
 from support import (

@@ -3,10 +3,10 @@
 import polars as pl
 import pytest
 from chronorec.components.data.simulate import START
-from chronorec.components.files import digest_files
-from chronorec.flows.params import read_yaml
+from chronorec.components.runtime.files import digest_files
 from chronorec.flows.stage import run_stage
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
+from chronorec.flows.workspace.params import read_yaml
 from support import edit_params, tiny_workspace
 
 TRAINING = ("embed", "codebook@hybrid", "generator@hybrid", "ranker@dte")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
 from support import add_a_day, aliases, cli, edit_params
 
 import chronorec

@@ -12,7 +12,7 @@ import httpx
 import pytest
 from chronorec.app.service.guard import MAX_BODY_BYTES, MAX_IN_FLIGHT
 from chronorec.components.evaluation.online import arm_of
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
 from processes import Server, wait_until
 from support import assert_same_answers, cli
 

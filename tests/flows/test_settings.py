@@ -2,9 +2,9 @@ import os
 import tarfile
 
 import pytest
-from chronorec.flows.params import read_yaml, validate_params
-from chronorec.flows.upgrade_params import without_released_defaults
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
+from chronorec.flows.workspace.params import read_yaml, validate_params
+from chronorec.flows.workspace.upgrade_params import without_released_defaults
 from chronorec.registry import released_defaults
 from chronorec.registry.records import Trial
 from ruamel.yaml import YAML

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import polars as pl
 import pytest
 from chronorec.components.data.reading import unfinished
-from chronorec.components.errors import PassingError
-from chronorec.flows.plan import Plan, write_plan
+from chronorec.components.errors import TransientError
+from chronorec.flows.pipeline.plan import Plan, write_plan
 from chronorec.flows.stage import work_on
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
 from support import SIMULATION
 
 import chronorec
@@ -42,7 +42,7 @@ def workspace(tmp_path):
 def test_a_file_that_has_lost_its_final_line_break_is_not_planned(workspace, tmp_path, name):
     write(tmp_path / name, CONTENT[name][:-2])
     for _ in range(2):
-        with pytest.raises(PassingError, match="which it had before"):
+        with pytest.raises(TransientError, match="which it had before"):
             write_plan(workspace)
     write(tmp_path / name, CONTENT[name][:-2] + "\n")
     write_plan(workspace)
@@ -51,7 +51,7 @@ def test_a_file_that_has_lost_its_final_line_break_is_not_planned(workspace, tmp
 @pytest.mark.parametrize("name", CONTENT)
 def test_ingest_refuses_files_that_the_plan_did_not_hash(workspace, tmp_path, name):
     write(tmp_path / name, "".join(CONTENT[name].splitlines(keepends=True)[:-1]))
-    with pytest.raises(PassingError, match="changed as the run began"):
+    with pytest.raises(TransientError, match="changed as the run began"):
         work_on(workspace, "ingest")
     write_plan(workspace)
     work_on(workspace, "ingest")
@@ -109,6 +109,6 @@ def test_a_log_that_has_begun_anew_is_refused_once(workspace, tmp_path, monkeypa
     monkeypatch.setattr(unfinished, "PATIENCE_SECONDS", 0.3)
     write(tmp_path / "events.csv", "timestamp,user_id,item_id\n")
     with appending(tmp_path / "events.csv"):
-        with pytest.raises(PassingError, match="still being written"):
+        with pytest.raises(TransientError, match="still being written"):
             write_plan(workspace)
         write_plan(workspace)

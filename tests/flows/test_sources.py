@@ -14,8 +14,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import polars as pl
 import pytest
-from chronorec.flows.database_source import _resolve, fetch, storable
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.sources.database import _resolve, fetch, storable
+from chronorec.flows.workspace.folder import Workspace
 from support import SIMULATION, TINY_RANKER, cli, edit_params
 
 import chronorec

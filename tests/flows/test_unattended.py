@@ -8,8 +8,8 @@ import threading
 import polars as pl
 import psutil
 import pytest
-from chronorec.flows.params import read_yaml
-from chronorec.flows.workspace import Workspace
+from chronorec.flows.workspace.folder import Workspace
+from chronorec.flows.workspace.params import read_yaml
 from processes import Command, is_gone, wait_until, webhook
 from support import add_a_day, aliases, cli, edit_params, next_day
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 from chronorec.components.data.reading.limits import MAX_ID_BYTES
-from chronorec.components.errors import ChronoRecError, PassingError
+from chronorec.components.errors import ChronoRecError, TransientError
 from chronorec.registry import statements
 from chronorec.registry.copying import copy_ledger
 from chronorec.registry.ledger import Ledger
@@ -88,7 +88,7 @@ def test_a_long_read_holds_up_no_writer_and_a_writer_no_reader(tmp_path):
     other.rollback()
     other.execute("BEGIN EXCLUSIVE")
     assert ledger.feedback.newest(["u"])["u"]
-    with pytest.raises(PassingError, match="locked"):
+    with pytest.raises(TransientError, match="locked"):
         ledger.feedback.try_writing()
 
 
@@ -116,7 +116,7 @@ def test_a_hung_connection_is_given_up_and_replaced(postgres):
         ledger = Ledger(url, timeout=1)
         with ledger.engine.connect() as connection:
             proxy.hangs, started = True, time.monotonic()
-            with pytest.raises(PassingError, match="no answer in 1 s"):
+            with pytest.raises(TransientError, match="no answer in 1 s"):
                 connection.exec_driver_sql("SELECT 1")
             assert time.monotonic() - started < 30
         proxy.hangs = False
@@ -131,7 +131,7 @@ def test_a_missing_permission_is_named(postgres):
         Ledger(url)
     Ledger(postgres)
     execute(postgres, f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {role}")
-    with pytest.raises(PassingError, match="permission denied for table feedback"):
+    with pytest.raises(TransientError, match="permission denied for table feedback"):
         Ledger(url).feedback.add([event(1)])
 
 

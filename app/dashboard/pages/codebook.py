@@ -5,7 +5,7 @@ import polars as pl
 import streamlit as st
 
 from ....components.insight.id_survey import IdSurvey, spell
-from ....flows.browsing import survey_of, variants_on_disk
+from ....flows.serving.browsing import survey_of, variants_on_disk
 from ....registry.records import Trial, Version
 from .. import charts, text
 from ..site import Site

@@ -7,7 +7,7 @@ import streamlit as st
 
 from ....components.evaluation.report import MODEL
 from ....components.kinds import Kind
-from ....flows.leaderboard import differing_settings, leaderboard, with_settings_of
+from ....flows.releases.leaderboard import differing_settings, leaderboard, with_settings_of
 from ....registry.records import Trial
 from ... import figures
 from .. import charts, papers, text, variant_charts

@@ -4,7 +4,7 @@ import streamlit as st
 
 from ....components.evaluation.online import Comparison
 from ....components.evaluation.report import Estimate
-from ....flows import experiments
+from ....flows.releases import experiments
 from ....registry.records import Experiment
 from ...online_notes import describe_skew, experiment_notes
 from .. import text

@@ -12,8 +12,8 @@ from ....components.evaluation.report import MODEL
 from ....components.kinds import KINDS, Kind
 from ....components.monitoring.alarms import HealthCheck
 from ....components.monitoring.drift import Drift
-from ....flows.health import LAST_RUN, PROMOTION, Health, assess
-from ....flows.schedule import next_run
+from ....flows.operations.health import LAST_RUN, PROMOTION, Health, assess
+from ....flows.workspace.next_run import next_run
 from ....registry.records import Note, Version
 from ... import figures
 from .. import charts, text

@@ -12,7 +12,7 @@ from ....components.data.settings import CONTEXT
 from ....components.data.times import SECOND, describe_duration
 from ....components.insight.stored_log import popular_items, recent_users
 from ....components.kinds import Kind
-from ....flows.browsing import log_of, predictor_of
+from ....flows.serving.browsing import log_of, predictor_of
 from ....registry.records import Version
 from ... import figures
 from .. import charts, text

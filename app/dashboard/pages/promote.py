@@ -10,9 +10,9 @@ import streamlit as st
 from ....components.check import Check
 from ....components.errors import ChronoRecError
 from ....components.kinds import Kind
-from ....flows.background import promote_apart
-from ....flows.candidates import candidates, evidence_for
-from ....flows.commands import rollback
+from ....flows.releases.background import promote_apart
+from ....flows.releases.candidates import candidates, evidence_for
+from ....flows.releases.rollback import rollback
 from ....registry.gate import ANSWERS
 from ....registry.records import Decision, Note, NoteKind, Trial, Version
 from .. import text

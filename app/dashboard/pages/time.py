@@ -8,7 +8,7 @@ from ....components.data.catalog import ATTRIBUTE
 from ....components.data.dataset import Dataset
 from ....components.evaluation.report import TimeUse
 from ....components.insight.rhythm import Rhythm, largest_bursts, rhythm_of
-from ....flows.browsing import log_of
+from ....flows.serving.browsing import log_of
 from ....registry.records import Trial
 from .. import charts, text
 from ..site import Site

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ...errors import ChronoRecError, PassingError
+from ...errors import ChronoRecError, TransientError
 from .csv_files import read_csv
 from .growing import Prefix, copied, planned
 from .json_files import read_json
@@ -49,8 +49,8 @@ def _read_whole(path: Path, reading: Reading) -> Table:
         try:
             return replace(_read(path, reading), lacks_its_end=may_be_cut)
         except ChronoRecError as error:
-            if not isinstance(error, PassingError) and (may_be_cut or ends_in_quotes(source)):
-                raise PassingError(f"{str(error).rstrip('.')}. {CUT_SHORT}") from None
+            if not isinstance(error, TransientError) and (may_be_cut or ends_in_quotes(source)):
+                raise TransientError(f"{str(error).rstrip('.')}. {CUT_SHORT}") from None
             raise
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import PassingError
+from ...errors import TransientError
 from .limits import MAX_CSV_LINE, MAX_JSON_LINE
 from .sources import JSON, is_json_list, is_text, kind_of
 
@@ -65,7 +65,7 @@ def whole_rows(file: Path) -> Prefix:
             if opening < end <= closing:
                 end = tail.rfind(line_break, 0, opening) + 1
     if start and not end:
-        raise PassingError(f"{file} ends in an unfinished row that is too long to be read.")
+        raise TransientError(f"{file} ends in an unfinished row that is too long to be read.")
     return Prefix.of(file, (start + end) * width)
 
 

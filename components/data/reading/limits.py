@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from ...errors import ChronoRecError, PassingError
+from ...errors import ChronoRecError, TransientError
 
 MAX_CSV_LINE, MAX_JSON_LINE = 2_000_000, 16 << 20
 MAX_ID_BYTES = 2048
@@ -29,7 +29,7 @@ def check_gzip(path: Path, *, whole: bool) -> int:
                 size += len(block)
                 require_modest_expansion(path, packed.tell(), size)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise PassingError(f"{path} is not a whole gzip file: {error}.") from None
+        raise TransientError(f"{path} is not a whole gzip file: {error}.") from None
     return size
 
 

@@ -4,7 +4,7 @@ import glob
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...errors import PassingError
+from ...errors import TransientError
 from .limits import is_gzip
 
 PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
@@ -47,7 +47,7 @@ def event_files(names: Iterable[str | Path], base: Path = Path()) -> list[Path]:
         else:
             found = [base / match for match in glob.glob(str(name), root_dir=base, recursive=True)]  # noqa: PTH207
         if not (found := sorted(filter(Path.is_file, found))):
-            raise PassingError(
+            raise TransientError(
                 f"{path} is not a file, nor a folder or pattern with CSV, Parquet or JSON Lines "
                 "files. Put it back, or change its path."
             )

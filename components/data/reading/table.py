@@ -9,12 +9,12 @@ from pathlib import Path
 
 import polars as pl
 
-from ...errors import ChronoRecError, PassingError
+from ...errors import ChronoRecError, TransientError
 
 CUT_SHORT = "The file may be cut short, or still being written."
 
 
-class EmptyFileError(PassingError):
+class EmptyFileError(TransientError):
     """Its rows may be yet to come."""
 
 
@@ -87,7 +87,7 @@ class Table:
             others = f" ({len(found) - 1:,} more rows are like it.)" if len(found) > 1 else ""
             message = f"{self.path}, {place}, column {column!r}: {value!r} {problem}{others}"
             if self.lacks_its_end and found[0] == len(self.rows) - 1:
-                raise PassingError(f"{message} {CUT_SHORT}")
+                raise TransientError(f"{message} {CUT_SHORT}")
             raise ChronoRecError(message)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from ...errors import PassingError
+from ...errors import TransientError
 from .growing import Prefix, can_grow, whole_rows
 from .limits import is_gzip
 from .sources import JSON, PARQUET, is_json_list, is_text, kind_of
@@ -31,7 +31,7 @@ def wait_until_finished(
     rewritten: Collection[Path] = (),
     quiet_seconds: float = 0,
 ) -> dict[Path, Prefix]:
-    """What to read of each log that can grow. Raises PassingError if waiting does not settle it.
+    """What to read of each log that can grow. Raises TransientError if waiting does not settle it.
 
     A program may append to `logs`. Some are known to have `grown` just now, or to have been
     `rewritten`. `ended_a_line` had a final line break when last seen. Any file that is not appended
@@ -58,14 +58,14 @@ def wait_until_finished(
         if not (problem := next(filter(None, problems), None)):
             break
         if time.monotonic() > deadline:
-            raise PassingError(f"{problem} {_ADVICE}")
+            raise TransientError(f"{problem} {_ADVICE}")
         time.sleep(_POLL_SECONDS)
     ends = {file: ends_a_line(file) for file in files if is_text(file) and file.stat().st_size}
     counts = Counter((file.suffix, ends[file]) for file in ends if file in logs)
     for file in (file for file in ends if not ends[file] and kind_of(file) not in JSON):
         is_odd = file in logs and counts[file.suffix, True] >= counts[file.suffix, False]
         if (why := _why_cut(file, is_odd, file in ended_a_line)) and not is_growing(file):
-            raise PassingError(
+            raise TransientError(
                 f"{file} seems cut off inside its last row: it has no final line break, {why}. "
                 "Write it again or, if it is whole, add the line break."
             )
@@ -73,14 +73,14 @@ def wait_until_finished(
     return now | {file: whole_rows(file) for file in starts if is_growing(file)}
 
 
-class ChangedError(PassingError):
+class ChangedError(TransientError):
     def __init__(self, file: Path) -> None:
         super().__init__(f"{file} changed while it was being read. {_ADVICE}")
 
 
 @contextmanager
 def unchanged(files: Sequence[Path]) -> Iterator[None]:
-    """Raises PassingError if a file changes meanwhile, in place of any error that this caused."""
+    """Raises TransientError if a file changes meanwhile, in place of any error that this caused."""
     before = [state_of(file) for file in files]
     try:
         yield

@@ -1,0 +1,1 @@
+"""What is known of items apart from their events: text and item vectors."""

@@ -1,0 +1,1 @@
+"""The networks that read a history, and their parts."""

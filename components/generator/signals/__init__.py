@@ -1,0 +1,1 @@
+"""The signals that order candidates, and the counts behind them."""

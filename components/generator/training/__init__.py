@@ -1,0 +1,1 @@
+"""Training and refreshing the network, and fitting the blend."""

@@ -1,0 +1,1 @@
+"""The processes that stages run in, their launchers and their environment."""

@@ -1,0 +1,1 @@
+"""Keeping a workspace healthy: alarms, backups, and freeing or forgetting data."""

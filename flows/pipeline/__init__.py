@@ -1,0 +1,1 @@
+"""The DVC graph, its stages, and the one adapter to DVC."""

@@ -1,0 +1,1 @@
+"""Changing what is served: promotions, rollbacks, the catalogue and A/B tests."""

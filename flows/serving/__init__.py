@@ -1,0 +1,1 @@
+"""Loaded versions, for a server, a batch or the dashboard."""

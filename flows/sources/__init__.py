@@ -1,0 +1,1 @@
+"""Where events come from: files, databases, snapshots and public data."""

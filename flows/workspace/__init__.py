@@ -1,0 +1,1 @@
+"""The folder, its settings, its locks and its upgrades."""
