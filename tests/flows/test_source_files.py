@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from chronorec.components.data.reading import unfinished
 from chronorec.components.errors import TransientError
+from chronorec.flows.execution.stage_work import work_on
 from chronorec.flows.pipeline.plan import Plan, write_plan
-from chronorec.flows.stage import work_on
 from chronorec.flows.workspace.folder import Workspace
 from support import SIMULATION
 
