@@ -16,9 +16,9 @@ from chronorec.components.generator.settings import GeneratorSettings
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.runtime.cores import usable_cores
 from chronorec.components.runtime.files import digest, write_text
+from chronorec.flows.execution.stage_process import run_stage
 from chronorec.flows.pipeline.plan import Plan
 from chronorec.flows.pipeline.stages import Stage
-from chronorec.flows.stage import run_stage
 from chronorec.flows.workspace.folder import Workspace
 
 

@@ -72,9 +72,6 @@ def register(
             _artifacts_of(store, trial.model, number).log_artifact(
                 str(folder / pyfunc.VERSION_FILE)
             )
-    # safetensors writes for its owner alone, whatever the umask, and a server may be another user.
-    for tensors in stored.rglob("*.safetensors"):
-        shutil.copymode(folder / pyfunc.VERSION_FILE, tensors)
     flush_to_disk(folder)
     ledger.add_version(version)
     return version

@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 import torch
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 from torch import Tensor
 
 from ..arrays import Floats, Ints
+from ..training.stored import save_tensors
 from .autoencoder import Encoder
 from .kmeans import Quantized, nearest, quantize
 from .settings import CodebookSettings
@@ -108,7 +109,7 @@ class Codebook:
             for group, parts in groups.items()
             for name, array in parts.items()
         }
-        save_file(arrays, folder / _ARRAYS)
+        save_tensors(arrays, folder / _ARRAYS)
 
     @classmethod
     def load(cls, folder: Path, text_width: int) -> Self:

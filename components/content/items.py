@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 from ..arrays import Floats, Ints
 from ..codebook.settings import EmbedSettings
@@ -14,6 +14,7 @@ from ..data.catalog import VECTOR
 from ..data.dataset import Dataset
 from ..errors import ChronoRecError
 from ..settings import Settings
+from ..training.stored import save_tensors
 from .languages import choose_model
 from .spelling import share_unread, with_spelling
 from .text import Device, embed_texts
@@ -45,7 +46,7 @@ class Content(NamedTuple):
         return Content(*(np.zeros((n_items, part.shape[1]), part.dtype) for part in self))  # type: ignore[arg-type]
 
     def save(self, folder: Path) -> None:
-        save_file(self._asdict(), folder / "content.safetensors")
+        save_tensors(self._asdict(), folder / "content.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -102,7 +103,7 @@ class Describer:
         stored = _Stored(model=self.model, lexicon=self.lexicon, guarded=self.guarded)
         (folder / "describer.json").write_text(stored.model_dump_json(), encoding="utf-8")
         arrays = {"mean": self.mean, "projection": np.ascontiguousarray(self.projection)}
-        save_file(arrays, folder / "describer.safetensors")
+        save_tensors(arrays, folder / "describer.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self:

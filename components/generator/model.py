@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 import torch
 import torch.nn.functional as F
-from safetensors.torch import save_file
 from torch import Tensor
 
 from ..arrays import Bools, Floats, Ints, similar_lengths
@@ -19,7 +18,7 @@ from ..data.catalog import recommendable
 from ..data.histories import Queries
 from ..data.size import is_large
 from ..runtime.progress import progress
-from ..training.stored import load_tensors
+from ..training.stored import load_tensors, save_tensors
 from .networks.building import grown, load_network, save_network
 from .networks.network import Network
 from .retrieval.index import Clusters, ItemIndex
@@ -113,7 +112,7 @@ class Generator:
             shares = (self.counts.trend / self.counts.trend.sum()).clamp(min=1e-30)
             scores = shares.log().expand(len(queries), -1)
         elif output == "blend":
-            found = self.scorer.candidates(queries, width, allowed)
+            found = self.scorer.candidates(queries, width, allowed, self.blend.recipe)
             scores = self.blend(found.signals, found.valid, found.situation)
             return found.item, scores.where(found.valid, -torch.inf)
         elif output == "codes":
@@ -139,14 +138,12 @@ class Generator:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         save_network(self.network, folder)
-        save_file(self.blend.state_dict(), folder / "blend.safetensors")
-        save_file(self.counts.to_tensors(), folder / "counts.safetensors")
+        self.blend.save(folder)
+        save_tensors(self.counts.to_tensors(), folder / "counts.safetensors")
         if self.index:
             self.index.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        blend = Blend()
-        blend.load_state_dict(load_tensors(folder / "blend.safetensors"))
         counts = ItemCounts.from_tensors(load_tensors(folder / "counts.safetensors"))
-        return cls(load_network(folder), blend, counts, ItemIndex.load(folder))
+        return cls(load_network(folder), Blend.load(folder), counts, ItemIndex.load(folder))

@@ -7,12 +7,13 @@ from typing import Self
 
 import polars as pl
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor
 
 from ..arrays import Floats, Ints, similar_lengths
 from ..data.histories import Queries
 from ..runtime.progress import progress
+from ..training.stored import save_tensors
 from .backbone import Start
 from .batch import Batch, make_batch
 from .facts import ItemFacts
@@ -86,8 +87,8 @@ class Ranker:
         folder.mkdir(parents=True, exist_ok=True)
         for name, part in (("settings", self.settings), ("schema", self.schema)):
             (folder / f"{name}.json").write_text(part.model_dump_json(indent=2), encoding="utf-8")
-        save_file(self.network.state_dict(), folder / "weights.safetensors")
-        save_file(self.facts.to_tensors(), folder / "facts.safetensors")
+        save_tensors(self.network.state_dict(), folder / "weights.safetensors")
+        save_tensors(self.facts.to_tensors(), folder / "facts.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -7,11 +7,10 @@ from functools import cache
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors import safe_open
 from torch import Tensor
 
-from ..errors import TransientError
+from .stored import save_tensors
 
 _MOST_TIME_WRITING = 1 / 20
 
@@ -43,12 +42,10 @@ class Checkpoint:
         started, partial = time.monotonic(), self.file.with_suffix(".partial")
         self.file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            save_file(dict(tensors), partial, {"key": self.key(), "note": note})
+            save_tensors(tensors, partial, {"key": self.key(), "note": note})
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
             partial.replace(self.file)
-        except SafetensorError as error:
-            raise TransientError(f"{partial} cannot be written: {error}") from None
         finally:
             partial.unlink(missing_ok=True)
         spent = time.monotonic() - started

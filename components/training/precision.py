@@ -12,6 +12,7 @@ _allowed = ContextVar("bfloat16 is allowed", default=True)
 _short_products = ContextVar("large products are in bfloat16", default=False)
 # Below this many multiplications, the casts cost more than they save.
 _LARGE_PRODUCT = 1 << 22
+_PRODUCTS_ONLY = ("cpu",)
 
 
 def allowing_bfloat16(allowed: bool) -> AbstractContextManager[None]:
@@ -36,7 +37,7 @@ def autocast(device: torch.device) -> AbstractContextManager[object]:
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     """For a training step. On a CPU only `product` gains, and autocast would slow the rest."""
-    if device.type == "cpu":
+    if device.type in _PRODUCTS_ONLY:
         return _setting(_short_products, _uses_bfloat16(device))
     return autocast(device)
 

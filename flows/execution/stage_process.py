@@ -21,7 +21,7 @@ def report_on(stage: str) -> int:
     if in_flow:
         activity.update(stage, "starting")
         progress.listener.set(partial(activity.update, stage))
-    outcome = attempt(partial(_run, workspace, stage))
+    outcome = attempt(partial(run_stage, workspace, stage))
     if in_flow:
         activity.end(stage, outcome)
     elif outcome:
@@ -29,7 +29,7 @@ def report_on(stage: str) -> int:
     return 1 if outcome else 0
 
 
-def _run(workspace: Workspace, stage: str) -> None:
+def run_stage(workspace: Workspace, stage: str) -> None:
     is_training = stage.partition("@")[0] in TRAINING_STAGES
     if stage == "plan":
         write_plan(workspace)

@@ -14,7 +14,7 @@ def data_version_of(workspace: Workspace, data_hash: str) -> Path:
 
 
 def keep_data_versions(workspace: Workspace) -> None:
-    """For each version that has no pointer yet. Its own dvc.lock names what `ingest` made for it."""
+    """For each version that lacks one. Its own dvc.lock names what `ingest` made for it."""
     workspace.data_versions.mkdir(exist_ok=True)
     write_text(workspace.data_versions / ".gitignore", "*/\n")
     for version in (one for model in KINDS for one in workspace.ledger.versions(model)):

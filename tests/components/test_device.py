@@ -14,7 +14,7 @@ from chronorec.components.generator.training.fitting import refresh_generator, t
 from chronorec.components.ranker.model import Ranker
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
-from chronorec.components.training import loop
+from chronorec.components.training import precision
 from chronorec.components.training.device import choose_device
 from elsewhere import Remote, elsewhere
 from support import TINY_GENERATOR, TINY_RANKER
@@ -84,7 +84,14 @@ def test_a_ranker_trains_on_another_device(small, vectors, changes, tmp_path):
     assert curve[0].validation_loss == pytest.approx(expected[0].validation_loss, rel=1e-4)
 
 
-def test_mixed_precision_trains_to_nearly_the_same_loss(small, content, monkeypatch):
+@pytest.mark.parametrize("path", ["a CPU's products", "a GPU's autocast"])
+def test_mixed_precision_trains_to_nearly_the_same_loss(small, content, monkeypatch, path):
+    """Only the hardware is pretended, and the size at which a product counts as large."""
+    monkeypatch.setattr(precision, "has_bfloat16", lambda _: True)
+    monkeypatch.setattr(precision, "_LARGE_PRODUCT", 0)
+    if path == "a GPU's autocast":
+        monkeypatch.setattr(precision, "_PRODUCTS_ONLY", ())
+
     def losses():
         curves = [
             train_generator(small, content, *generator_settings(small, content, changes), 0)[1]
@@ -95,8 +102,8 @@ def test_mixed_precision_trains_to_nearly_the_same_loss(small, content, monkeypa
             curves.append(train_ranker(small, settings, 0, content.vectors)[1])
         return np.array([curve[0].train_loss for curve in curves])
 
-    exact = losses()
-    monkeypatch.setattr(loop, "mixed_precision", lambda _: torch.autocast("cpu", torch.bfloat16))
+    with precision.allowing_bfloat16(False):
+        exact = losses()
     mixed = losses()
     assert (mixed != exact).all()
     np.testing.assert_allclose(mixed, exact, rtol=0.02)

@@ -8,8 +8,9 @@ from chronorec.components.data.histories import Events
 from chronorec.components.data.times import DAY, HOUR
 from chronorec.components.data.trend import decayed_counts, fit_half_life
 from chronorec.components.generator.retrieval.item_subset import ItemSubset
-from chronorec.components.generator.signals.blend import SIGNALS, Blend
+from chronorec.components.generator.signals.blend import Blend
 from chronorec.components.generator.signals.counts import ItemCounts
+from chronorec.components.generator.signals.definitions import SIGNALS
 from chronorec.components.generator.signals.history_features import HistoryFeatures
 from chronorec.components.generator.training.fitting import refresh_generator
 from chronorec.components.generator.training.objective import NextItemObjective, next_item_windows

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from chronorec.components.data.simulate import START
 from chronorec.components.runtime.files import digest_files
-from chronorec.flows.stage import run_stage
+from chronorec.flows.execution.stage_process import run_stage
 from chronorec.flows.workspace.folder import Workspace
 from chronorec.flows.workspace.params import read_yaml
 from support import edit_params, tiny_workspace

@@ -5,11 +5,10 @@ import json
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 
 from ...codebook.codebook import Codebook
 from ...content.items import Content
-from ...training.stored import load_tensors
+from ...training.stored import load_tensors, save_tensors
 from ..settings import GeneratorSettings
 from .compact import CompactNetwork
 from .network import Network
@@ -38,10 +37,10 @@ def grown(network: Network, content: Content) -> Network:
 def save_network(network: Network, folder: Path) -> None:
     (folder / _SETTINGS).write_text(network.settings.model_dump_json(indent=2), encoding="utf-8")
     network.codebook.save(folder)
-    save_file(network.state_dict(), folder / _WEIGHTS)
+    save_tensors(network.state_dict(), folder / _WEIGHTS)
     network.save_shape(folder)
     if (codes := network.ids.timeless) is not None:
-        save_file({"codes": codes.int()}, folder / _IDS)
+        save_tensors({"codes": codes.int()}, folder / _IDS)
 
 
 def load_network(folder: Path) -> Network:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
 
 from ...codebook.kmeans import fit_centres, nearest
 from ...training.loop import seeded
-from ...training.stored import load_tensors
+from ...training.stored import load_tensors, save_tensors
 from .groups import Groups
 
 _MOST_CLUSTERS, _ITEMS_A_CLUSTER, _FITTED_A_CLUSTER = 2048, 32, 16
@@ -60,7 +59,7 @@ class ItemIndex(NamedTuple):
     def save(self, folder: Path) -> None:
         for name, clusters in self._asdict().items():
             parts = {"centres": clusters.centres, "cluster_of": clusters.cluster_of}
-            save_file(parts, folder / f"index_{name}.safetensors")
+            save_tensors(parts, folder / f"index_{name}.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:

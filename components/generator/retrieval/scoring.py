@@ -14,11 +14,14 @@ from ...data.trend import SMOOTHING
 from ..networks.compact import CompactNetwork
 from ..networks.network import Network
 from ..networks.tokens import Tokens
-from ..signals.blend import SIGNALS
+from ..signals.blend import Recipe
 from ..signals.counts import ItemCounts
+from ..signals.definitions import SIGNALS
 from ..signals.history_features import TEXT_WEIGHT, HistoryFeatures
+from ..signals.inputs import BatchInputs, CandidateInputs
 from .index import ItemIndex
 from .item_subset import ItemSubset
+from .sources import propose
 
 LIKELY_ITEMS = 2048
 """That each way into a large catalogue gives a query."""
@@ -45,9 +48,11 @@ class Scorer:
         self.network, self.counts, self.index = network, counts, index
         # Today's trend stands where training had the popularity of each event's own time.
         self.offset = network.settings.popularity_offset * counts.trend.log1p()
-        self.popularity, self.trend, self.quick_trend = (
-            (count + SMOOTHING).log() for count in counts[:3]
-        )
+        self.log_counts = {
+            name: (count + SMOOTHING).log()
+            for name, count in counts._asdict().items()
+            if isinstance(count, Tensor)
+        }
         self._by_columns: dict[str, Tensor] = {}
 
     @property
@@ -116,88 +121,48 @@ class Scorer:
         direction = F.normalize(state[0], dim=0) / self.network.settings.temperature
         found = [trending[:most], index.by_head.search(direction, self.offset, most, mask)]
         if text is not None:
-            found.append(index.by_text.search(TEXT_WEIGHT * text[0], self.trend, most, mask))
+            trend = self.log_counts["trend"]
+            found.append(index.by_text.search(TEXT_WEIGHT * text[0], trend, most, mask))
         return [*found, self.by_trend[:1]]  # a subset is never empty
 
     @torch.no_grad()
-    def candidates(self, queries: Queries, width: int, allowed: Tensor | None) -> Candidates:
-        """From both heads and the history: at least `width` items, if so many are allowed."""
+    def candidates(
+        self, queries: Queries, width: int, allowed: Tensor | None, recipe: Recipe
+    ) -> Candidates:
+        """From the recipe's sources: at least `width` items, if so many are allowed."""
+        batch = self._inputs(queries, width, allowed)
+        history, subset = batch.history, batch.history.subset
+        allowed = None if allowed is None else subset.of(allowed, dim=1)
+        column, valid = propose(recipe.sources, batch, min(width, subset.size), allowed)
+        found = CandidateInputs(batch, column, subset.items_in(column))
+        signals = torch.stack([SIGNALS[name].compute(found) for name in recipe.signals], dim=2)
+        situation = [
+            (history.gap == 0).float(),
+            (history.gap / DAY).log1p().clamp(max=6) / 3,
+            history.real.sum(1).log() / 2,
+        ]
+        return Candidates(found.item, valid, signals, torch.stack(situation, dim=1))
+
+    def _inputs(self, queries: Queries, width: int, allowed: Tensor | None) -> BatchInputs:
         network, tokens = self.compact, self.network.tokenize(queries)
         state, moment = self._state(tokens), tokens.moment[0, -1]
-        trie, codes = network.ids.trie(moment), network.ids.codes(moment)
-        next_code = partial(network.code_head.next_code, state)
+        trie, next_code = network.ids.trie(moment), partial(network.code_head.next_code, state)
         leaves, reached = trie.search(next_code, len(state), width, None if self.index else allowed)
-        memory = HistoryFeatures(queries, network, self.counts)
+        history = HistoryFeatures(queries, network, self.counts)
         if self.index:
-            likely = self._likely(self.index, state, memory.profile, width, allowed)
+            likely = self._likely(self.index, state, history.profile, width, allowed)
             written = trie.leaves.members(leaves[0], _MOST_OF_AN_ID)
-            memory = memory.narrowed_to(memory.neighbours[0], written, *likely)
-        subset = memory.subset
-        width = min(width, subset.size)
-        decoded = trie.found(leaves, reached).index_select(1, subset.of(trie.item_leaf))
-        if allowed is not None:
-            allowed = subset.of(allowed, dim=1)
-            decoded &= allowed
-        item_head, (ever, lately) = self._item_head(state, subset), memory.co_occurrence()
-        freshness, by_terms = memory.by_item(memory.freshness), memory.term_similarity()
-        by_text = memory.profile @ self._on(subset, "text", network.vectors).T
-        sources = [
-            _best(item_head.add(subset.of(self.quick_trend), alpha=0.25), width, allowed),
-            _best(subset.of(self.trend).add(by_text, alpha=TEXT_WEIGHT), width, allowed),
-            # The item head decides among items that share an ID.
-            _best(item_head, width, decoded),
-            *(
-                _best(part, width // 2, allowed, above=0)
-                for part in (ever + lately, freshness, by_terms)
-            ),
-        ]
-        column, valid = _distinct(torch.cat(sources, dim=1))
-        item = subset.items_in(column)
-
-        recent, weights = memory.recent
-        similarity = F.embedding(item, network.vectors) @ F.embedding(recent, network.vectors).mT
-        similarity = similarity * (item[..., None] != recent[:, None])  # repeats have own signals
-        closeness = weights[:, None].sqrt()
-        visits, sharing = memory.visits.gather(1, column), trie.leaves.sizes[trie.item_leaf[item]]
-        signals = {
-            "item_head": item_head.gather(1, column) - self.offset[item],
-            "code_head": network.code_head.log_probability(state, codes[item]) - sharing.log(),
-            "like_history": by_text.gather(1, column) * 10,
-            "like_newest": similarity[..., -1] * 10,
-            "like_closest": (similarity * closeness).amax(2).clamp(min=0) * 10,
-            "near_copy": (similarity.relu().square_().square_() * closeness).amax(2) * 10,
-            "shared_terms": by_terms.gather(1, column) * (visits == 0) * 10,
-            "together": (ever.gather(1, column) * 20).log1p(),
-            "together_lately": (lately.gather(1, column) * 20).log1p(),
-            "seen": (visits > 0) * 4.0,
-            "visits": visits.clamp(min=1).log(),
-            "seen_lately": freshness.gather(1, column).log1p() * 4,
-            "seen_just_now": memory.by_item(memory.same_time).gather(1, column).clamp(max=1) * 4,
-            "trend": self.trend[item],
-            "quick_trend": self.quick_trend[item],
-            "popularity": self.popularity[item],
-        }
-        situation = [
-            (memory.gap == 0).float(),
-            (memory.gap / DAY).log1p().clamp(max=6) / 3,
-            memory.real.sum(1).log() / 2,
-        ]
-        stacked = torch.stack([signals[name] for name in SIGNALS], dim=2)
-        return Candidates(item, valid, stacked, torch.stack(situation, dim=1))
-
-
-def _best(scores: Tensor, most: int, allowed: Tensor | None, above: float = -torch.inf) -> Tensor:
-    """The top items, with -1 in the places that none fills."""
-    if allowed is not None:
-        scores = scores.masked_fill(~allowed, -torch.inf)
-    values, items = scores.topk(most, sorted=False)
-    return items.masked_fill(values <= above, -1)
-
-
-def _distinct(items: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's distinct items, and which places hold one."""
-    items = items.sort(dim=1, descending=True).values
-    items[:, 1:].masked_fill_(items[:, 1:] == items[:, :-1], -1)
-    most = max(1, int((items >= 0).sum(1).max()))
-    items = items.sort(dim=1, descending=True).values[:, :most]
-    return items.clamp(min=0), items >= 0
+            history = history.narrowed_to(history.neighbours[0], written, *likely)
+        subset = history.subset
+        return BatchInputs(
+            history,
+            network,
+            state,
+            network.ids.codes(moment),
+            trie,
+            item_head=self._item_head(state, subset),
+            decoded=trie.found(leaves, reached).index_select(1, subset.of(trie.item_leaf)),
+            text_similarity=history.profile @ self._on(subset, "text", network.vectors).T,
+            log_counts=self.log_counts,
+            offset=self.offset,
+        )

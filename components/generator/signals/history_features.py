@@ -90,3 +90,8 @@ class HistoryFeatures:
         )
         table = F.normalize(profile, dim=1).T.contiguous()
         return network.bags_of(self.subset.items).sums(table, rows).T.contiguous()
+
+
+def nearest_text(similarity: Tensor, log_trend: Tensor) -> Tensor:
+    """Text that is like the history's, and among such items what trends."""
+    return log_trend.add(similarity, alpha=TEXT_WEIGHT)

@@ -111,9 +111,9 @@ def _fit_blend(generator: Generator, targets: Targets) -> None:
     queries = targets.queries.positives(generator.n_items)
     items = torch.as_tensor(targets.item)
     weights = torch.as_tensor(targets.balanced_weights).float()
-    batches, beam = [], generator.network.settings.beam
+    batches, beam, recipe = [], generator.network.settings.beam, generator.blend.recipe
     for rows in progress(generator.batches(queries), "fitting the blend"):
-        found = generator.scorer.candidates(queries[rows], beam, generator.recommendable)
+        found = generator.scorer.candidates(queries[rows], beam, generator.recommendable, recipe)
         is_target = (found.item == items[rows, None]) & found.valid
         hit = is_target.any(1)
         place = is_target.int().argmax(1)
