@@ -8,7 +8,7 @@ import polars as pl
 
 from ..arrays import Bools
 from ..errors import ChronoRecError
-from .ids import as_text, read_categories, read_ids, refuse_longer
+from .ids import PLACEHOLDERS, as_text, read_categories, read_ids, refuse_longer
 from .reading.files import read_table
 from .reading.limits import MAX_TEXT_BYTES
 from .reading.table import Reading, Table, spelled_as
@@ -81,9 +81,10 @@ def is_complete(catalog: pl.DataFrame) -> bool:
 
 def recommendable(items: pl.DataFrame) -> Bools | None:
     """Which items may be recommended, or None if all may."""
-    if RECOMMENDABLE not in items.columns or items[RECOMMENDABLE].all():
-        return None
-    return items[RECOMMENDABLE].to_numpy(writable=True)
+    allowed = ~items["item_id"].is_in(list(PLACEHOLDERS))  # earlier releases took some for items
+    if RECOMMENDABLE in items.columns:
+        allowed &= items[RECOMMENDABLE]
+    return None if allowed.all() else allowed.to_numpy(writable=True)
 
 
 def read_added_items(file: Path, settings: DataSettings) -> pl.DataFrame:

@@ -49,7 +49,7 @@ def simulate(settings: Simulation, truth: bool = False) -> tuple[pl.DataFrame, p
     `truth` adds each click's true `logit`, and a column with each effect's part of it.
     """
     random = np.random.default_rng(settings.seed)
-    menu = make_catalog(settings.shops, settings.dishes_per_shop, random)
+    catalog = make_catalog(settings.shops, settings.dishes_per_shop, random)
     town = _Town(settings, random)
     user, start = _sessions(settings, random)
     visit = np.arange(len(user)) - run_starts(changes(user))
@@ -70,7 +70,7 @@ def simulate(settings: Simulation, truth: bool = False) -> tuple[pl.DataFrame, p
     return events.with_columns(
         user_id="u" + pl.col("user_id").cast(pl.String),
         item_id="d" + pl.col("item_id").cast(pl.String),
-    ), menu
+    ), catalog
 
 
 def _sessions(settings: Simulation, random: np.random.Generator) -> tuple[Ints, Ints]:

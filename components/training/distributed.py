@@ -42,7 +42,7 @@ def from_leader(value: float) -> float:
 
 
 def summed(parts: Sequence[Tensor]) -> list[Tensor]:
-    """Each part's sum over the team. All the dense ones travel as one message."""
+    """Each part's sum over the processes. All the dense ones travel as one message."""
     if size() == 1:
         return list(parts)
     dense = [part for part in parts if not part.is_sparse]

@@ -1,6 +1,7 @@
 """Whether a workspace needs a person. `doctor`, runs, servers and the dashboard all ask here."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -18,6 +19,7 @@ from . import verification
 from .disk import check_disk
 
 LAST_RUN, PROMOTION = "last run", "promotion"
+_LEDGER_SECONDS = 15
 
 
 class Health(BaseModel):
@@ -36,7 +38,8 @@ class Health(BaseModel):
 
 def doctor(workspace: PathName = ".") -> Health:
     """Reads the databases through, and tries a write to the ledger."""
-    return assess(Workspace.open(workspace), thorough=True, writes=True)
+    opened = replace(Workspace.open(workspace), ledger_timeout=_LEDGER_SECONDS)
+    return assess(opened, thorough=True, writes=True)
 
 
 def assess(workspace: Workspace, *, thorough: bool = False, writes: bool = False) -> Health:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 from ...components.errors import ChronoRecError
 from ...components.kinds import Kind
-from ...registry.records import Note, current_user
+from ...registry.records import Note, NoteKind, current_user
 from ..pipeline.data_checks import BrokenFeedError
 from ..releases.outcome import RunOutcome
 from ..workspace.folder import Workspace
@@ -31,8 +32,7 @@ def reported(workspace: Workspace, run: Callable[[], RunOutcome]) -> RunOutcome:
     if not outcome.is_idle or outcome.checks or mends:
         checks = [check.model_dump() for check in outcome.checks]
         drift = outcome.drift and outcome.drift.model_dump()
-        workspace.ledger.notes.add("run", outcome.summary(), checks=checks, drift=drift)
-        workspace.remember(unrecorded_run=None)
+        _record(workspace, "run", outcome.summary(), {"checks": checks, "drift": drift})
     outcome.alarms = assess(workspace, thorough=not outcome.is_idle).alarms
     Alerts(workspace).post(outcome.alarms)
     return outcome
@@ -61,9 +61,14 @@ def _report_failure(workspace: Workspace, error: BaseException) -> None:
         note.kind, note.details = "data refused", {"checks": [c.model_dump() for c in error.checks]}
     with suppress(OSError):
         try:
-            workspace.ledger.notes.add(note.kind, text, **note.details)
-            workspace.remember(unrecorded_run=None)
+            _record(workspace, note.kind, text, note.details)
         except ChronoRecError:
             workspace.remember(unrecorded_run=note.model_dump(mode="json"))
     others = [alarm for alarm in assess(workspace).alarms if alarm.name != LAST_RUN]
     Alerts(workspace).post([run_check(note), *others])
+
+
+def _record(workspace: Workspace, kind: NoteKind, text: str, details: dict[str, Any]) -> None:
+    workspace.ledger.notes.add(kind, text, **details)
+    if workspace.state().get("unrecorded_run"):
+        workspace.remember(unrecorded_run=None)

@@ -17,10 +17,10 @@ def init_simulated(folder: PathName, simulation: Simulation | None = None) -> Pa
     data = workspace.root / "simulated"
     if data.exists():
         raise ChronoRecError(f"{data} already exists. Choose a new folder.")
-    events, menu = simulate(simulation or Simulation())
+    events, catalog = simulate(simulation or Simulation())
     data.mkdir(parents=True)
     events.write_csv(data / "events.csv")
-    menu.write_csv(data / "items.csv")
+    catalog.write_csv(data / "items.csv")
     return init(
         workspace.root,
         data / "events.csv",

@@ -136,3 +136,7 @@ def test_without_a_catalogue_or_by_the_setting_there_is_no_limit(tmp_path):
 def test_a_catalogue_that_leaves_too_few_targets_is_named(tmp_path):
     with pytest.raises(ChronoRecError, match="outside the catalogue do not count"):
         make_dataset(tmp_path, EVENTS, MENU.head(1), label_col="clicked")
+
+
+def test_a_placeholder_that_an_earlier_release_learned_is_not_recommended():
+    assert recommendable(pl.DataFrame({"item_id": ["a", "undefined"]})).tolist() == [True, False]

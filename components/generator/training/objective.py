@@ -61,7 +61,7 @@ class NextItemObjective:
 
         # Items without events are never negatives: the model would learn to bury new items.
         counts = np.bincount(clicks.item, minlength=len(network.vectors))
-        self.eras = PopularityOffsets(clicks.item, newness, len(counts))
+        self.popularity = PopularityOffsets(clicks.item, newness, len(counts))
         self.seen = np.flatnonzero(counts)
         self.share = torch.as_tensor(counts / counts.sum())
 
@@ -98,7 +98,7 @@ class NextItemObjective:
             inputs = rows_of(items, subset.columns(tokens.item))
             states, columns = marked(network.states(tokens, inputs), mask), subset.columns(targets)
             weight = self.settings.popularity_offset
-            offsets = self.eras.offsets(target_rows, subset, columns, weight, -log_chances)
+            offsets = self.popularity.offsets(target_rows, subset, columns, weight, -log_chances)
             logits = offsets.add_(network.item_logits(states, items))
             losses = F.cross_entropy(logits, columns, reduction="none")
             if self.settings.output == "blend":

@@ -7,7 +7,7 @@ from torch import Tensor
 from ...arrays import Floats, Ints
 from ..retrieval.item_subset import ItemSubset
 
-_ERAS = 24
+_PERIODS = 24
 
 
 class PopularityOffsets:
@@ -18,10 +18,12 @@ class PopularityOffsets:
 
     def __init__(self, item: Ints, newness: Floats, n_items: int) -> None:
         """`newness` is each event's rank in time, from 0 up to 1."""
-        era = (newness * _ERAS).astype(np.int64)
-        counts = np.bincount(item * _ERAS + era, minlength=n_items * _ERAS).reshape(n_items, _ERAS)
+        period = (newness * _PERIODS).astype(np.int64)
+        counts = np.bincount(item * _PERIODS + period, minlength=n_items * _PERIODS).reshape(
+            n_items, _PERIODS
+        )
         padded = np.pad(counts, ((0, 0), (1, 1)))
-        self.era = torch.as_tensor(era)
+        self.period = torch.as_tensor(period)
         self.counts = torch.as_tensor(counts + (padded[:, :-2] + padded[:, 2:]) / 2).float()
 
     def offsets(
@@ -31,7 +33,7 @@ class PopularityOffsets:
 
         An event does not count towards its own item, at `own_place`.
         """
-        era, counts = self.era[events], subset.of(self.counts).T.contiguous()
-        offsets = (weight * counts.log1p() + shift).index_select(0, era)
-        own = weight * counts[era, own_place].log() + shift[own_place]
+        period, counts = self.period[events], subset.of(self.counts).T.contiguous()
+        offsets = (weight * counts.log1p() + shift).index_select(0, period)
+        own = weight * counts[period, own_place].log() + shift[own_place]
         return offsets.scatter_(1, own_place[:, None], own[:, None])
