@@ -45,8 +45,9 @@ def check_feed(
 
 
 def _catalog(share: float | None, before: float | None, settings: CheckSettings) -> list[Check]:
-    if not share or before is None:
+    if not share:
         return []
+    before = before or 0  # a champion of 0.3.0 or earlier could recommend every item
     # Where most past items are gone already, the share has no room to jump.
     is_mostly_lost = 1 - share < (1 - before) / 2 and settings.unlisted_jump < 1
     return [
@@ -54,7 +55,8 @@ def _catalog(share: float | None, before: float | None, settings: CheckSettings)
             name="catalogue",
             passed=share <= before + settings.unlisted_jump and not is_mostly_lost,
             detail=f"{share:.0%} of events are on items outside the catalogue, which cannot be "
-            f"recommended, and {before:.0%} of the champion's were",
+            f"recommended unless data.recommend_unlisted is true, and {before:.0%} of the "
+            "champion's were",
         )
     ]
 

@@ -76,7 +76,7 @@ def test_a_log_that_lost_most_of_its_rows_fails():
 
 @pytest.mark.parametrize(
     ("before", "now", "stops"),
-    [(0, 0.1, False), (0, 0.3, True), (0.9, 0.92, False), (0.9, 0.99, True), (None, 0.6, False)],
+    [(0, 0.1, False), (0, 0.3, True), (0.9, 0.92, False), (0.9, 0.99, True), (None, 0.6, True)],
 )
 def test_a_catalogue_that_lost_much_of_the_shop_fails_without_any_new_event(before, now, stops):
     new, champion = (feed().model_copy(update={"withdrawn": share}) for share in (now, before))

@@ -1,5 +1,5 @@
 import pytest
-from chronorec.app.terminal import commands
+from chronorec.app.terminal import training
 from chronorec.flows import presets
 from support import TINY_GENERATOR, TINY_RANKER, cli
 
@@ -28,7 +28,7 @@ def test_the_dte_preset_shows_the_papers_tables_and_figures(workspace, monkeypat
     small = {name: presets.dte.VARIANTS[name] | TINY_RANKER for name in names}
     monkeypatch.setitem(presets.PRESETS, "dte", presets.Preset("ranker", {"Table 2": names}, small))
     monkeypatch.setattr(presets.dte, "ENCODINGS", names)
-    commands.run(workspace, "dte")
+    training.run(workspace, preset="dte")
     shown = capsys.readouterr().out
     for words in ("Table 2", "Table 4", "Figure 3", "both rhythms", "Figure 4", "██", "halves"):
         assert words in shown
