@@ -2,13 +2,7 @@
 
 from ..components.evaluation.report import Estimate, Report, TimeScales
 from ..components.kinds import Kind
-
-SHOWN: dict[Kind, tuple[str, ...]] = {
-    "generator": ("hr@10", "ndcg@10"),
-    "ranker": ("auc", "gauc frozen", "gauc running", "calibration error"),
-}
-"""Beside the primary metric."""
-TARGET_SLICES = ("warm", "cold", "zero-gap", "later", "repeat")
+from ..components.roles import ROLES
 
 
 def heading(metric: str) -> str:
@@ -17,11 +11,11 @@ def heading(metric: str) -> str:
 
 
 def number(model: Kind, value: float) -> str:
-    return f"{value:.1%}" if model == "generator" else f"{value:.4f}"
+    return f"{value:.1%}" if ROLES[model].figures.in_percent else f"{value:.4f}"
 
 
 def bounds(model: Kind, found: Estimate) -> str:
-    if model == "generator":
+    if ROLES[model].figures.in_percent:
         return f"{100 * found.low:.1f}-{100 * found.high:.1f}"
     return f"{found.low:.3f}-{found.high:.3f}"
 
@@ -32,7 +26,9 @@ def interval(model: Kind, found: Estimate) -> str:
 
 def change(model: Kind, found: Estimate) -> tuple[str, str]:
     """A paired difference, and its interval."""
-    scale, form, unit = (100, "+.2f", " points") if model == "generator" else (1, "+.4f", "")
+    scale, form, unit = (
+        (100, "+.2f", " points") if ROLES[model].figures.in_percent else (1, "+.4f", "")
+    )
     value, low, high = (format(scale * x, form) for x in (found.value, found.low, found.high))
     return value + unit, f"{low} to {high}"
 

@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from chronorec.components.answering.bundle import write_bundle
 from chronorec.components.answering.loading import load_predictor
 from chronorec.components.codebook.settings import EmbedSettings
 from chronorec.components.codebook.training import fit_codebook
@@ -17,6 +16,7 @@ from chronorec.components.data.split import split_global_time
 from chronorec.components.evaluation.next_item import evaluate_generator
 from chronorec.components.generator.settings import GeneratorSettings
 from chronorec.components.generator.training.fitting import refresh_generator, train_generator
+from chronorec.components.roles import ROLES
 from chronorec.flows.sources.inspection import read_sources
 
 import chronorec
@@ -57,8 +57,7 @@ def trained(log: pl.DataFrame, menu: pl.DataFrame, folder: Path, settings: Gener
     codebook = fit_codebook(train, content.vectors, settings.codebook, seed=0)[0]
     model = train_generator(data, content, codebook, settings, seed=0)[0]
     report = evaluate_generator(model, data, params.evaluation)[0]
-    refresh_generator(model, data, seed=0)[0].save(folder / "model")
-    write_bundle(folder / "model", "generator", data)
+    ROLES["generator"].store(refresh_generator(model, data, seed=0)[0], folder / "model", data)
     return load_predictor(folder / "model"), report.test["model"]["hr@10"].value
 
 

@@ -42,7 +42,8 @@ def print_costs(variants: dict[str, RankerSettings], root: Path) -> None:
     """Cost does not depend on the weights' values, so these rankers are not trained."""
     workspace = prepared(root)
     stage = Stage(workspace, Plan.read(workspace), "", "", root)
-    data, train, text = stage.dataset("known"), stage.training_window(), stage.text_vectors()
+    inputs, train = stage.inputs("known"), stage.training_window()
+    data, text = inputs.data, inputs.text_vectors()
     rankers = {name: untrained_ranker(train, data, one, text) for name, one in variants.items()}
     torch.set_num_threads(1)
     for ranker in rankers.values():

@@ -1,11 +1,12 @@
 """One generator variant in an experiment: training it, and scoring its results."""
 
 import numpy as np
+from chronorec.components.arrays import ranks_of
 from chronorec.components.codebook.training import fit_codebook
 from chronorec.components.evaluation.bootstrap import UserScores
-from chronorec.components.evaluation.metrics import hit, ndcg, ranks_of
+from chronorec.components.evaluation.metrics import hit, ndcg
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.training.fitting import train_generator, with_counts_of
+from chronorec.components.generator.training.fitting import train_generator
 from chronorec.components.generator.training.targets import Targets
 from chronorec.flows.pipeline.stages import Stage
 
@@ -22,12 +23,12 @@ def scores(results: list[dict], metric: str) -> UserScores:
 
 
 def train_and_test(stage: Stage, settings: GeneratorSettings, seed: int) -> dict:
-    data, content = stage.dataset("all"), stage.content()
+    data, content = stage.dataset("all"), stage.inputs("known").content()
     train = data.before(data.info.validation_start)
     codebook, health = fit_codebook(train, content.vectors, settings.codebook, seed)
     generator, curve = train_generator(data, content, codebook, settings, seed)
     targets = Targets.since(data, data.info.test_start, most=50_000)
-    generator = with_counts_of(generator, data.before(data.info.test_start))
+    generator = generator.with_counts_of(data.before(data.info.test_start))
     return {
         "ranks": ranks_of(targets.item, generator.recommend(targets.queries, 10)[0]).tolist(),
         "users": np.unique(data.user[targets.rows], return_inverse=True)[1].tolist(),

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from chronorec.components.arrays import ranks_of
 from chronorec.components.data.times import SECOND, parse_times
-from chronorec.components.evaluation.metrics import auc, gauc, hit, log_loss, ndcg, ranks_of
+from chronorec.components.evaluation.metrics import auc, gauc, hit, log_loss, ndcg
 
 import chronorec
 

@@ -15,7 +15,7 @@ def scores(results: list[dict], metric: str) -> UserScores:
 
 def train_and_test(stage: Stage, settings: RankerSettings, seed: int) -> dict:
     data = stage.dataset("all")
-    ranker, curve = train_ranker(data, settings, seed, stage.text_vectors())
+    ranker, curve = train_ranker(data, settings, seed, stage.inputs("known").text_vectors())
     report, by_user = evaluate_ranker(ranker, data, stage.plan.evaluation)
     return {
         "scores": {name: [s.total.tolist(), s.weight.tolist()] for name, s in by_user.items()},

@@ -42,3 +42,9 @@ def similar_lengths(lengths: Ints, size: int) -> Iterator[Ints]:
     """Row numbers in batches of at most `size`, shortest rows first, so that padding is small."""
     order = np.argsort(lengths, kind="stable")
     return (order[first : first + size] for first in range(0, len(order), size))
+
+
+def ranks_of(targets: Ints, lists: Ints) -> Floats:
+    """Each target's place in its list, from 1, or infinity. Only the exact item is a hit."""
+    found = lists == targets[:, None]
+    return np.where(found.any(axis=1), found.argmax(axis=1) + 1, np.inf)

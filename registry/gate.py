@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..components.answering.bundle import read_manifest
+import polars as pl
+
+from ..components.answering.bundle import REFRESH, read_manifest
 from ..components.check import Check
 from ..components.codebook.health import Health
 from ..components.evaluation.bootstrap import UserScores, estimate
 from ..components.evaluation.report import Estimate, Report
+from ..components.roles import ROLES
 from .bundles import local_bundle
 from .ledger import Ledger
 from .records import Trial, Version
@@ -29,8 +32,7 @@ def judge(
 ) -> list[Check]:
     """`answers` is what `loads_and_answers` said of the version."""
     checks = [answers]
-    # Format 1 did not measure the refresh.
-    if answers.passed and (gain := read_manifest(root / version.location).refresh_gain):
+    if answers.passed and (gain := _refresh_gain(root / version.location)):
         checks.append(_refresh_did_no_harm(gain, version.trial.report))
     return judge_trial(version.trial, champion, ledger, settings, checks)
 
@@ -73,6 +75,9 @@ def loads_and_answers(version: Version, ledger: Ledger, root: Path) -> Check:
 def _beats_floor(trial: Trial) -> Check:
     """Clearly, or a model that learned nothing would pass half the time."""
     report = trial.report
+    name = f"beats {report.floor}"
+    if trial.settings.get("algorithm") == report.floor:
+        return Check(name=name, passed=True, detail=f"it is {report.floor} itself")
     floor = report.test[report.floor][report.primary].value
     detail = (
         f"{report.primary} is {trial.primary.value:.4f}, against {floor:.4f} for {report.floor}"
@@ -80,7 +85,7 @@ def _beats_floor(trial: Trial) -> Check:
     passed = report.gain(trial.primary.value) > report.gain(floor)
     if passed and report.over_floor and report.verdict(report.over_floor) != "better":
         passed, detail = False, f"{detail}, which is within noise"
-    return Check(name=f"beats {report.floor}", passed=passed, detail=detail)
+    return Check(name=name, passed=passed, detail=detail)
 
 
 def _enough_users(trial: Trial, settings: GateSettings) -> Check:
@@ -101,6 +106,14 @@ def _healthy(codebook: Health, settings: GateSettings) -> Check:
         detail=f"{usage:.0%} of the codes of the codebook's worst level are in use, and "
         f"gate.min_code_usage is {settings.min_code_usage:.0%}",
     )
+
+
+def _refresh_gain(bundle: Path) -> Estimate | None:
+    """None for format 1, which did not measure it, and where the refresh trained no weights."""
+    manifest = read_manifest(bundle)
+    if not (bundle / REFRESH).exists():
+        return manifest.refresh_gain
+    return ROLES[manifest.kind].refresh_gain(pl.read_parquet(bundle / REFRESH, glob=False))
 
 
 def _refresh_did_no_harm(gain: Estimate, report: Report) -> Check:

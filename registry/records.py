@@ -14,9 +14,8 @@ from ..components.check import Check
 from ..components.codebook.health import Health
 from ..components.data.feed import Feed
 from ..components.evaluation.report import MODEL, Estimate, Report
-from ..components.generator.settings import GeneratorSettings
 from ..components.kinds import Kind
-from ..components.ranker.settings import RankerSettings
+from ..components.roles import ROLES
 from ..components.runtime.files import digest
 from ..components.settings import differing
 from .released_defaults import chosen_among
@@ -56,9 +55,9 @@ class Trial(BaseModel):
     def _identify(self) -> Self:
         if self.chosen is None:
             self.chosen = chosen_among(self.model, self.settings)
-        kind = GeneratorSettings if self.model == "generator" else RankerSettings
         with suppress(ValidationError):  # a later release may have written them
-            self.settings = kind.from_stored(self.settings).model_dump(mode="json")
+            variant = ROLES[self.model].algorithms.parse(self.settings, stored=True)
+            self.settings = variant.model_dump(mode="json")
         fields = {"model", "variant", "settings", "seed", "data_hash", "test_hash", "report"}
         self.fingerprint = self.fingerprint or digest(self.model_dump(include=fields))
         return self

@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from ..components.kinds import Kind
+from ..components.roles import ROLES
 from ..components.settings import flatten
 
 FILE = Path(__file__).with_suffix(".yaml")
@@ -21,5 +22,5 @@ def released_defaults() -> dict[str, Any]:
 
 def chosen_among(model: Kind, settings: Mapping[str, Any]) -> list[str]:
     """For a trial of those releases."""
-    defaults = dict(flatten(released_defaults()[f"{model}s"][ANY_VARIANT]))
+    defaults = dict(flatten(released_defaults()[ROLES[model].section][ANY_VARIANT]))
     return [name for name, value in flatten(settings) if defaults.get(name, value) != value]

@@ -6,12 +6,12 @@ for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW
     del os.environ[name]
 
 import pytest
-from chronorec.components.answering.bundle import write_bundle
 from chronorec.components.codebook.settings import EmbedSettings
 from chronorec.components.content.items import describe_items
 from chronorec.components.generator.training.fitting import refresh_generator
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
+from chronorec.components.roles import ROLES
 from chronorec.components.runtime.garbage_collection import collect_seldom
 from hypothesis import settings
 from stores import POSTGRES, new_database
@@ -87,7 +87,6 @@ def bundles(dataset, described, generator, ranker, tmp_path_factory):
         ("ranker", refresh_ranker(ranker, dataset, seed=0)[0]),
     ):
         folders[kind] = tmp_path_factory.mktemp(kind)
-        model.save(folders[kind])
-        write_bundle(folders[kind], kind, dataset)
+        ROLES[kind].store(model, folders[kind], dataset)
         described[1].save(folders[kind])
     return folders

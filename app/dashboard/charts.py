@@ -8,6 +8,7 @@ import polars as pl
 import streamlit as st
 
 from ...components.kinds import Kind
+from ...components.roles import ROLES
 
 BLUE, GREY, ORANGE = "#3b82f6", "#8b93a1", "#f59e0b"
 VERDICTS = alt.Scale(domain=["better", "cannot tell", "worse"], range=["#16a34a", GREY, "#ef4444"])
@@ -24,7 +25,7 @@ def height_of(n_rows: int) -> int:
 
 
 def axis_format(model: Kind) -> str:
-    return ".1%" if model == "generator" else ".3f"
+    return ".1%" if ROLES[model].figures.in_percent else ".3f"
 
 
 def shades(**more: Any) -> alt.Scale:

@@ -50,3 +50,7 @@ def ablations(site: Site, trials: Sequence[Trial]) -> None:
         "DTE's ablations", "Each is DTE without one part. If it is worse, that part helps."
     )
     Pairs(site, ablated, by_name[dte.PAPER]).show_bars("+.4f")
+
+
+VIEWS = {"generator": design_space, "ranker": ablations}
+"""By the role that the paper is about."""

@@ -1,12 +1,13 @@
 """Variants' slices, learning curves and latency."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import altair as alt
 import polars as pl
 import streamlit as st
 
-from ...components.evaluation.report import MODEL, USER_GROUPS
+from ...components.evaluation.report import MODEL
+from ...components.roles import ROLES
 from ...registry.records import Trial
 from .. import figures
 from . import charts, text
@@ -24,11 +25,10 @@ def quality_against_latency(trials: Sequence[Trial]) -> None:
         return
     model, report = trials[0].model, trials[0].report
     slowest = max(trial.latency_ms or 0 for trial in trials)
-    work = "one recommendation" if model == "generator" else "100 candidates"
     base = alt.Chart(pl.DataFrame(rows)).encode(
         x=alt.X(
             "ms:Q",
-            title=f"ms for {work}, timed during the run",
+            title=f"ms for {ROLES[model].figures.timed}, timed during the run",
             scale=alt.Scale(domain=[0, 1.3 * slowest]),
             axis=alt.Axis(tickCount=6),
         ),
@@ -55,22 +55,17 @@ def quality_against_latency(trials: Sequence[Trial]) -> None:
 
 def slices(trials: Sequence[Trial]) -> None:
     model, report = trials[0].model, trials[0].report
-    groups: Mapping[str, Sequence[str]]
-    if model == "generator":
-        metric, groups = "ndcg@10", {"target": figures.TARGET_SLICES}
-        about = "NDCG@10. A cold item had no event yet. Zero-gap is in the same basket."
-    else:
-        metric, groups, about = report.primary, USER_GROUPS, "Log loss, by kind of user."
+    shown = ROLES[model].figures
     rows: list[Row] = []
-    for axis, names in groups.items():
+    for axis, names in shown.slices.items():
         for group in filter(report.targets.get, names):
-            found = {t.variant: t.report.test[MODEL].get(f"{metric} {group}") for t in trials}
+            found = {t.variant: t.report.test[MODEL].get(f"{shown.sliced} {group}") for t in trials}
             cells = {name: estimate_cell(model, one) for name, one in found.items()}
             rows.append(
                 {"Slice by": axis, "Group": group, "Events": report.targets[group], **cells}
             )
     if rows:
-        text.section("Slices", about)
+        text.section("Slices", shown.about_slices)
         show_table("Slices", rows)
 
 

@@ -18,6 +18,7 @@ from ...components.answering.recommending import GeneratorPredictor
 from ...components.data.times import now_micros, to_iso
 from ...components.errors import ChronoRecError, TransientError
 from ...components.kinds import Kind
+from ...components.roles import ROLES
 from ...flows.serving.model_pool import LEDGER_SECONDS, ModelPool
 from ...registry.records import Exposure
 from .batcher import Batcher
@@ -46,12 +47,13 @@ def create_app(pool: ModelPool, token: str | None) -> FastAPI:
             return await answer_body(model, body, arrived, started)
 
     async def answer_body(model: Kind, body: bytes, arrived: int, started: float) -> Response:
-        request = shapes.parse_request(body, "The request", needs_candidates=model == "ranker")
+        role = ROLES[model]
+        request = shapes.parse_request(body, "The request", needs_candidates=role.needs_candidates)
         if not (choice := pool.choose(model, request.user_id)):
             raise TransientError(f"No {model} is being served. /health says more.")
         predictor, choices = choice.predictor, [choice]
-        reranks = request.rerank and model == "generator"
-        if reranks and (ranker := pool.choose("ranker", request.user_id)):
+        second = role.reranked_by if request.rerank else None
+        if second and (ranker := pool.choose(second, request.user_id)):
             predictor = cast(GeneratorPredictor, predictor).beside(ranker.predictor)
             choices.append(ranker)
         versions = model, *(one.predictor.version for one in choices)

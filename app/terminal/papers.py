@@ -1,26 +1,26 @@
 """The papers' tables and figures, for `run --preset`."""
 
 from ...components.evaluation.report import MODEL, USER_GROUPS, Estimate, TimeUse
+from ...components.roles import ROLES
 from ...flows.presets import Preset, dte
 from ...registry.records import Trial
 from ..figures import describe_time, heading
 from .console import say, show_table
 
-_NEXT_ITEM = [f"{metric}@{k}" for k in (3, 5, 10) for metric in ("hr", "ndcg")]
-_CLICKS = ["log loss", "auc", "gauc running", "gauc frozen"]
 _SHADES = " ░▒▓█"
 
 
 def show_preset(preset: Preset, evaluated: list[Trial]) -> None:
     trials = {trial.variant: trial for trial in evaluated}
-    metrics, unit = (_NEXT_ITEM, ", in %") if preset.model == "generator" else (_CLICKS, "")
+    figures = ROLES[preset.model].figures
+    metrics, unit = figures.in_papers, ", in %" * figures.in_percent
     for title, names in preset.tables.items():
         _title(f"{title}{unit}, on the {'simulated ' * evaluated[0].simulated}test window")
         show_table(
             ["", *map(heading, metrics)],
             ([name, *(_cell(trials[name], metric) for metric in metrics)] for name in names),
         )
-    if preset.model == "ranker":
+    if preset.tables is dte.TABLES:
         _show_costs([trials[name] for name in dte.ENCODINGS])
         pair = [trials[dte.BASELINE], trials[dte.PAPER]]
         _show_user_groups(pair)
@@ -79,6 +79,6 @@ def _cell(trial: Trial, metric: str) -> str:
     if found is None:
         return ""
     margin = (found.high - found.low) / 2
-    if trial.model == "generator":
+    if ROLES[trial.model].figures.in_percent:
         return f"{100 * found.value:.1f} ±{100 * margin:.1f}"
     return f"{found.value:.4f} ±{margin:.4f}"

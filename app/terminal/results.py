@@ -3,11 +3,12 @@
 from datetime import datetime
 from pathlib import Path
 
-from ...components.evaluation.report import MODEL, Estimate
+from ...components.evaluation.report import MODEL, TARGET_SLICES, Estimate
 from ...components.kinds import Kind
+from ...components.roles import ROLES
 from ...flows.releases.comparison import Standings
 from ...registry.records import Decision, Note, Trial
-from ..figures import SHOWN, TARGET_SLICES, heading, interval, number
+from ..figures import heading, interval, number
 from .console import command, say, show_table
 
 
@@ -24,7 +25,8 @@ def show_variants(model: Kind, trials: list[Trial], *, in_full: bool) -> None:
     )
     rows = {trial.variant: trial.report.test[MODEL] for trial in trials}
     rows |= {f"({name})": row for name, row in report.test.items() if name != MODEL}
-    others = [metric for metric in SHOWN[model] if all(metric in row for row in rows.values())]
+    shown = ROLES[model].figures.shown
+    others = [metric for metric in shown if all(metric in row for row in rows.values())]
     validation = {t.variant: number(model, t.report.validation) for t in trials}
     show_table(
         ["", heading(report.primary), *map(heading, others), *["validation"] * in_full],
@@ -118,8 +120,8 @@ def _metric(standings: Standings) -> str:
 
 
 def _figure(model: Kind, found: Estimate, with_interval: bool) -> str:
-    # A ranker has too many columns for an interval in each. They are all in the JSON.
-    wide = with_interval and model == "generator"
+    # More columns leave no room for an interval in each. They are all in the JSON.
+    wide = with_interval and len(ROLES[model].figures.shown) <= 2
     return interval(model, found) if wide else number(model, found.value)
 
 

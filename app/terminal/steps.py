@@ -64,6 +64,6 @@ def _summary(facts: dict[str, Any]) -> str:
             return "; ".join(filter(None, [f"{count:,} new texts", facts.get("note")]))
         case {"usage": usage}:
             return f"{min(usage):.0%} of codes in use"
-        case {"epochs": epochs}:
+        case {"epochs": epochs} if epochs:
             return f"{epochs} epoch{'s' * (epochs != 1)}"
     return ""

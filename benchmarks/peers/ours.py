@@ -20,7 +20,7 @@ from chronorec.components.data.split import split_global_time
 from chronorec.components.generator.networks.building import build_network
 from chronorec.components.generator.retrieval.trie import Trie
 from chronorec.components.generator.settings import GeneratorSettings
-from chronorec.components.generator.training.fitting import train_generator, with_counts_of
+from chronorec.components.generator.training.fitting import train_generator
 from chronorec.components.generator.training.targets import Targets
 from chronorec.components.ranker.training import ClickObjective, untrained_ranker
 from chronorec.components.training.optimizer import AveragedAdamW
@@ -156,7 +156,7 @@ def generator_training(dataset: str, goal: str) -> dict:
         settings, started = GeneratorSettings(max_epochs=epochs), time.process_time()
         codebook, _ = fit_codebook(train, content.vectors, settings.codebook, seed=0)
         generator, _ = train_generator(data, content, codebook, settings, seed=0)
-        generator = with_counts_of(generator, data.before(data.info.test_start))
+        generator = generator.with_counts_of(data.before(data.info.test_start))
         seconds = time.process_time() - started
         top = generator.recommend(targets.queries, 10)[0]
         hit_rate = (top == targets.item[:, None]).any(1).mean()

@@ -15,6 +15,8 @@ from ..kinds import Kind
 
 FORMAT = 4
 MANIFEST, ITEMS, HISTORIES = "bundle.json", "items.parquet", "histories.parquet"
+REFRESH = "refresh.parquet"
+"""How the refreshed and the evaluation weights did on the test window. Users are only numbers."""
 
 
 class Manifest(BaseModel):
@@ -24,24 +26,21 @@ class Manifest(BaseModel):
     trained_through: int
     labelled: bool = True
     refresh_gain: Estimate | None = None
-    """On the test window, over the evaluation weights. More is better."""
+    """Formats 2 and 3 stored this in place of the refresh's outcomes."""
 
 
-def write_bundle(
-    folder: Path, kind: Kind, data: Dataset, refresh_gain: Estimate | None = None
-) -> Manifest:
+def write_bundle(folder: Path, kind: Kind, data: Dataset, *, impressions: bool) -> Manifest:
     """Add what a model, saved in `folder`, needs in order to answer requests."""
     manifest = Manifest(
         kind=kind,
         timezone=data.info.timezone,
         trained_through=data.newest_time,
         labelled=data.info.labelled,
-        refresh_gain=refresh_gain,
     )
     write_manifest(folder, manifest)
     data.items.drop("text", "listed", VECTOR, strict=False).rechunk().write_parquet(folder / ITEMS)
     events = data.whole_table().select("user_id", "item", "time", "label", cs.starts_with(CONTEXT))
-    if kind == "generator":
+    if not impressions:
         events = events.filter(pl.col("label") == 1).drop(cs.starts_with(CONTEXT))
     events.rechunk().write_parquet(folder / HISTORIES)
     return manifest

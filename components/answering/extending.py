@@ -5,10 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ..content.items import Describer
 from ..data.catalog import RECOMMENDABLE
-from ..generator.model import Generator
-from ..ranker.model import Ranker
+from ..roles import ROLES
 from .bundle import ITEMS, read_manifest, write_manifest
 
 
@@ -27,24 +25,10 @@ def extend_bundle(source: Path, target: Path, catalog: pl.DataFrame, text_cache:
     added = pl.concat([known.clear(), added], how="diagonal")
     new = added.join(known, on="item_id", how="anti", maintain_order="left")
     shutil.copytree(source, target)
-    write_manifest(target, read_manifest(source))
+    manifest = read_manifest(source)
+    write_manifest(target, manifest)
     if len(new):
-        _extend_model(source, target, new, known, text_cache)
+        ROLES[manifest.kind].extend(source, new, known, text_cache).save(target)
     described = known.update(added.select(known.columns), on="item_id")
     pl.concat([described, new.select(known.columns)]).write_parquet(target / ITEMS)
     return len(added)
-
-
-def _extend_model(
-    source: Path, target: Path, new: pl.DataFrame, known: pl.DataFrame, text_cache: Path
-) -> None:
-    if read_manifest(source).kind == "generator":
-        generator = Generator.load(source)
-        vectors = generator.network.content.vectors
-        content = Describer.load(source).describe(new, known, vectors, text_cache)
-        generator.with_items(content).save(target)
-    else:
-        ranker, text = Ranker.load(source), None
-        if ranker.schema.text_width:
-            text = Describer.load(source).from_catalog(new, text_cache).vectors
-        ranker.with_items(new, text, known).save(target)

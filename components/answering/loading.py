@@ -1,12 +1,11 @@
-"""Opening a stored model of either kind."""
+"""Opening a stored model of any role."""
 
 from pathlib import Path
 
+from ..roles import ROLES
 from .bundle import read_manifest
 from .live import Live
-from .predictor import Predictor
-from .ranking import RankerPredictor
-from .recommending import GeneratorPredictor, Reranker
+from .predictor import Predictor, Reranker
 
 
 def load_predictor(
@@ -15,6 +14,4 @@ def load_predictor(
     live: Live | None = None,
     reranker: Reranker = lambda: None,
 ) -> Predictor:
-    if read_manifest(folder).kind == "generator":
-        return GeneratorPredictor(folder, version, live or Live(), reranker)
-    return RankerPredictor(folder, version, live or Live())
+    return ROLES[read_manifest(folder).kind].predictor(folder, version, live or Live(), reranker)

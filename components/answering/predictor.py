@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class ReadEvent(BaseModel):
 
 
 class Predictor(ABC):
+    needs_candidates = False
     is_light: bool
     """Whether one request takes only milliseconds."""
 
@@ -45,7 +46,7 @@ class Predictor(ABC):
         self.lookup = Lookup(folder, self.manifest, live, context)
 
     def parse(self, given: RequestLike, where: str) -> Request:
-        request = parse_request(given, where, needs_candidates=self.manifest.kind == "ranker")
+        request = parse_request(given, where, needs_candidates=self.needs_candidates)
         if unknown := [name for name in request.where or () if name not in self.lookup.attributes]:
             raise ChronoRecError(
                 f"{where}: where names {unknown[0]!r}, which is not an item attribute. This "
@@ -55,7 +56,7 @@ class Predictor(ABC):
 
     def probe(self) -> None:
         """Raises unless it gives sound scores to a known user and to an unknown one."""
-        candidates = self.lookup.item_ids[:5] if self.manifest.kind == "ranker" else None
+        candidates = self.lookup.item_ids[:5] if self.needs_candidates else None
         users = (next(iter(self.lookup.spans), None), None)
         for answer in self.answer({"user_id": user, "candidates": candidates} for user in users):
             scores = [item["score"] for item in answer["items"]]
@@ -108,6 +109,10 @@ class Predictor(ABC):
         if unknown := [item_id for item_id in named if item_id not in self.lookup.index]:
             answer["unknown_items"] = unknown
         return answer
+
+
+Reranker = Callable[[], Predictor | None]
+"""Gives the ranker, if there is one. It is asked only for requests with `rerank`."""
 
 
 def scored(item_id: str, score: float) -> ScoredItem:

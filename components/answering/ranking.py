@@ -31,8 +31,10 @@ class Explanation(BaseModel):
 
 
 class RankerPredictor(Predictor):
-    def __init__(self, folder: Path, version: int | None, live: Live) -> None:
-        self.model = Ranker.load(folder)
+    needs_candidates = True
+
+    def __init__(self, model: Ranker, folder: Path, version: int | None, live: Live) -> None:
+        self.model = model
         super().__init__(folder, version, live, self.model.schema.context)
         self.lookup.labelled = self.model.schema.labelled  # format 1 records it only there
         self.is_light = self.model.settings.blocks == 1

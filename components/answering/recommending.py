@@ -1,27 +1,27 @@
 """A stored generator that answers requests, with a ranker's help where they ask for it."""
 
 import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from pathlib import Path
 
 from ..errors import ChronoRecError
-from ..generator.model import Generator
+from ..generator.recommender import Recommender
 from .filters import Filters
 from .live import Live
-from .predictor import Predictor, best_first, scored
+from .predictor import Predictor, Reranker, best_first, scored
 from .request import DEFAULT_K, Answer, Request, RequestLike, ScoredItem
 
 SHORTLIST = 50
 _RANKERS_SAY, _SUREST = 0.2, 0.999
-Reranker = Callable[[], Predictor | None]
-"""Gives the ranker, if there is one. It is asked only for requests with `rerank`."""
 
 
 class GeneratorPredictor(Predictor):
-    def __init__(self, folder: Path, version: int | None, live: Live, reranker: Reranker) -> None:
+    def __init__(
+        self, model: Recommender, folder: Path, version: int | None, live: Live, reranker: Reranker
+    ) -> None:
         super().__init__(folder, version, live)
-        self.model, self.reranker = Generator.load(folder).limited_to(self.lookup.items), reranker
-        self.is_light = self.model.network.settings.backbone != "language_model"
+        self.model, self.reranker = model.limited_to(self.lookup.items), reranker
+        self.is_light = model.is_light
 
     def beside(self, ranker: Predictor | None) -> "GeneratorPredictor":
         """The same loaded model, with this ranker for `rerank`."""
@@ -40,7 +40,7 @@ class GeneratorPredictor(Predictor):
 
     def _group(self, request: Request) -> Hashable:
         # A k above the beam widens the search, and must not widen it for other requests.
-        return max(_wanted(request), self.model.network.settings.beam), bool(request.rerank)
+        return max(_wanted(request), self.model.least_width), bool(request.rerank)
 
     def _answer_alike(self, requests: list[Request]) -> list[Answer]:
         queries = self.lookup.queries(requests, same_time=True).positives(self.model.n_items)

@@ -1,16 +1,13 @@
 """Evaluating a ranker beside the baselines."""
 
-from dataclasses import replace
-from typing import NamedTuple
-
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats
 from ..data.dataset import Dataset
-from ..ranker.impressions import Impressions
 from ..ranker.model import Ranker
 from ..ranker.negatives import NEGATIVES
 from ..ranker.training import recounted
+from ..ranker.window import Window
 from .baselines import click_baselines
 from .bootstrap import UserScores, estimate, estimate_table
 from .calibration import calibration_error, predicted_over_observed, reliability
@@ -23,47 +20,6 @@ from .user_groups import user_groups
 
 PRIMARY = "log loss"
 _BY_GROUP = (PRIMARY, "gauc running", "gauc frozen")
-
-
-class Window(NamedTuple):
-    """Rows from a cutoff on, with candidates and labels that are the same for every variant."""
-
-    rows: Ints
-    shown: Impressions
-    candidates: Ints
-    """[rows, n], as is `labels`."""
-    labels: Ints
-    user: Ints
-    """Of each row, numbered from 0."""
-
-    @classmethod
-    def of(cls, ranker: Ranker, data: Dataset, cutoff: int, most: int) -> "Window":
-        rows = data.sample_since(cutoff, most)
-        shown = Impressions.at(data, rows, ranker.schema)
-        problems = shown.problems(np.arange(len(rows)), np.random.default_rng(0))
-        return cls(rows, shown, *problems, np.unique(data.user[rows], return_inverse=True)[1])
-
-    def chances(self, ranker: Ranker, histories_end: int | None = None) -> Floats:
-        queries = self.shown.queries
-        if histories_end is not None:
-            before = np.concatenate([[0], np.cumsum(queries.events.time < histories_end)])
-            end = queries.start + before[queries.end] - before[queries.start]
-            queries = replace(queries, end=end)
-        return ranker.probabilities(queries, self.candidates, self.shown.context)
-
-    def flat(self) -> tuple[Ints, Ints]:
-        """The user and the label of each candidate."""
-        return self.user.repeat(self.labels.shape[1]), self.labels.ravel()
-
-    def scores(self, running: Floats, frozen: Floats) -> dict[str, UserScores]:
-        (user, labels), chances = self.flat(), running.ravel()
-        scores = {PRIMARY: UserScores.of(user, log_loss(labels, chances), np.ones(len(user)))}
-        if not labels.all():
-            scores["auc"] = auc(user, labels, chances)
-            scores["gauc running"] = gauc(user, labels, chances)
-            scores["gauc frozen"] = gauc(user, labels, frozen.ravel())
-        scores["predicted/observed"] = predicted_over_observed(user, labels, chances)
-        return {metric: found for metric, found in scores.items() if found.weight.any()}
 
 
 def evaluate_ranker(
@@ -81,7 +37,7 @@ def evaluate_ranker(
     ranker, test = recounted(ranker, known, traffic=data), Window.of(ranker, data, cutoff, most)
     running = {MODEL: test.chances(ranker)} | click_baselines(known, test.candidates)
     frozen = running | {MODEL: test.chances(ranker, histories_end=cutoff)}
-    table = {name: test.scores(running[name], frozen[name]) for name in running}
+    table = {name: _scores(test, running[name], frozen[name]) for name in running}
     groups = user_groups(data, np.unique(data.user[test.rows]))
     table[MODEL] |= _by_group(table[MODEL], groups)
     estimates = estimate_table(table)
@@ -108,6 +64,17 @@ def evaluate_ranker(
         time_use=describe_time_use(ranker, test.shown.queries, test.user, test.shown.context),
     )
     return report, table[MODEL]
+
+
+def _scores(window: Window, running: Floats, frozen: Floats) -> dict[str, UserScores]:
+    (user, labels), chances = window.flat(), running.ravel()
+    scores = {PRIMARY: UserScores.of(user, log_loss(labels, chances), np.ones(len(user)))}
+    if not labels.all():
+        scores["auc"] = auc(user, labels, chances)
+        scores["gauc running"] = gauc(user, labels, chances)
+        scores["gauc frozen"] = gauc(user, labels, frozen.ravel())
+    scores["predicted/observed"] = predicted_over_observed(user, labels, chances)
+    return {metric: found for metric, found in scores.items() if found.weight.any()}
 
 
 def _by_group(scores: dict[str, UserScores], groups: dict[str, Bools]) -> dict[str, UserScores]:

@@ -10,37 +10,30 @@ from torch import nn
 from ..data.dataset import Dataset
 from ..data.histories import Queries
 from ..data.times import local_hours
-from ..ranker.model import Ranker
 from .report import Size
 
 if TYPE_CHECKING:
-    from ..generator.model import Generator
+    from ..ranker.model import Ranker
 
 LATENCY_CANDIDATES = 100
 
 
-def size_of(ranker: Ranker) -> Size:
+def size_of(ranker: "Ranker") -> Size:
     added = _parameters(ranker.network.backbone.encoding)
     return Size(
         parameters=_parameters(ranker.network), added_parameters=added, added_fp16_bytes=2 * added
     )
 
 
-def latency_ms(ranker: Ranker, data: Dataset, repeats: int = 15) -> float:
+def latency_ms(ranker: "Ranker", data: Dataset, repeats: int = 15) -> float:
     """The median for one request, with a full history drawn from the log and 100 candidates."""
-    query = _full_history(data, ranker.settings.history, len(ranker.facts.fields) - 1)
+    query = full_history(data, ranker.settings.history, len(ranker.facts.fields) - 1)
     candidates = np.random.default_rng(0).choice(data.events.item, (1, LATENCY_CANDIDATES))
     context = np.zeros((1, len(ranker.schema.context)), dtype=np.int64)
-    return _median_ms(lambda: ranker.probabilities(query, candidates, context), repeats)
+    return median_ms(lambda: ranker.probabilities(query, candidates, context), repeats)
 
 
-def generator_latency_ms(generator: "Generator", data: Dataset, repeats: int = 9) -> float:
-    """The median for one request for 10 items, with a full history drawn from the log."""
-    query = _full_history(data, generator.network.settings.history, generator.n_items)
-    return _median_ms(lambda: generator.recommend(query, 10), repeats)
-
-
-def _full_history(data: Dataset, length: int, n_items: int) -> Queries:
+def full_history(data: Dataset, length: int, n_items: int) -> Queries:
     events, now = data.events, np.array([data.newest_time + 1])
     clicks = np.flatnonzero((events.label == 1) & (events.item < n_items))
     rows = np.random.default_rng(0).choice(clicks, length)
@@ -51,7 +44,7 @@ def _full_history(data: Dataset, length: int, n_items: int) -> Queries:
     return Queries(history, np.array([0]), np.array([length]), now, hour)
 
 
-def _median_ms(work: Callable[[], object], repeats: int) -> float:
+def median_ms(work: Callable[[], object], repeats: int) -> float:
     seconds = []
     for _ in range(repeats):
         started = time.perf_counter()

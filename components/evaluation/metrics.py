@@ -7,12 +7,6 @@ from ..arrays import Floats, Ints, sum_by
 from .bootstrap import UserScores
 
 
-def ranks_of(targets: Ints, lists: Ints) -> Floats:
-    """Each target's place in its list, from 1, or infinity. Only the exact item is a hit."""
-    found = lists == targets[:, None]
-    return np.where(found.any(axis=1), found.argmax(axis=1) + 1, np.inf)
-
-
 def hit(ranks: Floats, k: int) -> Floats:
     return (ranks <= k).astype(float)
 

@@ -1,28 +1,31 @@
 """Evaluating a generator beside the baselines."""
 
-from itertools import product
-
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, ranks_of
 from ..data.catalog import recommendable
 from ..data.dataset import Dataset
-from ..generator.model import Generator
-from ..generator.training.fitting import with_counts_of
+from ..generator.algorithms.baselines import Favourites, NearestText, Popularity, Trend
+from ..generator.counted_lists import choose_hiding, counted_lists
+from ..generator.recommender import Recommender
 from ..generator.training.targets import Targets
-from .baselines import NEXT_ITEM_BASELINES, baseline_lists
 from .bootstrap import UserScores, estimate, estimate_table
-from .metrics import hit, ndcg, ranks_of
-from .report import MODEL, Report
+from .metrics import hit, ndcg
+from .report import MODEL, TARGET_SLICES, Report
 from .settings import EvaluationSettings
 
 PRIMARY = "balanced ndcg@10"
 _CUTOFFS = (3, 5, 10)
-_CHOICE_TARGETS = 3000
+BASELINES = {
+    "popularity": Popularity(algorithm="popularity"),
+    "trend": Trend(algorithm="trend"),
+    "favourites": Favourites(algorithm="favourites"),
+    "nearest-text": NearestText(algorithm="nearest-text"),
+}
 
 
 def evaluate_generator(
-    generator: Generator, data: Dataset, settings: EvaluationSettings
+    generator: Recommender, data: Dataset, settings: EvaluationSettings
 ) -> tuple[Report, UserScores]:
     """The report, and each test user's part of the primary metric.
 
@@ -31,13 +34,13 @@ def evaluate_generator(
     known, generator = data.before(data.info.test_start), generator.limited_to(data.items)
     validation = Targets.since(known, data.info.validation_start, settings.max_targets)
     validation_ranks = ranks_of(validation.item, generator.recommend(validation.queries, 10)[0])
-    hide_seen = _choose_hiding(generator, known)
+    hide_seen = choose_hiding(generator, known, BASELINES).items()
 
-    generator = with_counts_of(generator, known)
+    generator = generator.with_counts_of(known)
     targets = Targets.since(data, data.info.test_start, settings.max_targets)
     lists = {MODEL: generator.recommend(targets.queries, 10)[0]}
-    for (name, _), top in baseline_lists(targets.queries, generator, 10, hide_seen.items()).items():
-        lists[name] = top
+    counted = counted_lists(targets.queries, generator, 10, hide_seen, BASELINES)
+    lists |= {name: top for (name, _), top in counted.items()}
     user = np.unique(data.user[targets.rows], return_inverse=True)[1]
     slices = _slices(targets, data, known)
     table = {}
@@ -75,29 +78,10 @@ def _notes(data: Dataset) -> list[str]:
     return [f"{share:.1%} of the test positives are outside the catalogue, and are not targets."]
 
 
-def _choose_hiding(generator: Generator, known: Dataset) -> dict[str, bool]:
-    """Whether each baseline does better on validation without the items that a user has seen."""
-    targets = Targets.since(known, known.info.validation_start, _CHOICE_TARGETS)
-    both_ways = product(NEXT_ITEM_BASELINES, (True, False))
-    gains = {
-        way: ndcg(ranks_of(targets.item, top), 10).sum()
-        for way, top in baseline_lists(targets.queries, generator, 10, both_ways).items()
-    }
-    hides = {name: gains[name, True] > gains[name, False] for name in NEXT_ITEM_BASELINES}
-    # Without the user's own items, favourites would be the trend under another name.
-    return hides | {"favourites": False}
-
-
 def _slices(targets: Targets, data: Dataset, known: Dataset) -> dict[str, Bools]:
     warm = np.isin(targets.item, known.events.item[known.events.label == 1])
     clicks = np.flatnonzero(data.events.label == 1)
     pairs = data.user[clicks] * len(data.items) + data.events.item[clicks]
     repeat = ~np.isin(targets.rows, clicks[np.unique(pairs, return_index=True)[1]])
-    slices = {
-        "warm": warm,
-        "cold": ~warm,
-        "zero-gap": targets.zero_gap,
-        "later": ~targets.zero_gap,
-        "repeat": repeat,
-    }
-    return {name: chosen for name, chosen in slices.items() if chosen.any()}
+    masks = warm, ~warm, targets.zero_gap, ~targets.zero_gap, repeat
+    return {name: mask for name, mask in zip(TARGET_SLICES, masks, strict=True) if mask.any()}

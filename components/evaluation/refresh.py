@@ -1,43 +1,24 @@
 """Whether a refresh did harm. It has trained on the test window, so it should do no worse there.
 
-The evaluation weights are given the refreshed model's counts, so that only the weights differ.
+The gate works this out from stored outcomes, so that a change to a metric repeats no training.
 """
 
-from dataclasses import replace
-
 import numpy as np
+import polars as pl
 
-from ..data.dataset import Dataset
-from ..generator.model import Generator
-from ..generator.training.targets import Targets
-from ..ranker.model import Ranker
 from .bootstrap import UserScores, estimate
-from .clicks import Window
-from .metrics import log_loss, ndcg, ranks_of
+from .metrics import log_loss, ndcg
 from .report import Estimate
 
-_TARGETS, _IMPRESSIONS = 1000, 5000
 
-
-def generator_gain(fresh: Generator, evaluated: Generator, data: Dataset) -> Estimate:
+def ndcg_gain(ranks: pl.DataFrame) -> Estimate:
     """The rise in balanced NDCG@10."""
-    unlisted = evaluated.network.content.blank(fresh.n_items - evaluated.n_items)
-    targets = Targets.since(data, data.info.test_start, _TARGETS)
-    recounted = replace(evaluated.with_items(unlisted), counts=fresh.counts)
-    new, old = (
-        ndcg(ranks_of(targets.item, model.recommend(targets.queries, 10)[0]), 10)
-        for model in (fresh.limited_to(data.items), recounted.limited_to(data.items))
-    )
-    user = np.unique(data.user[targets.rows], return_inverse=True)[1]
-    return estimate([UserScores.of(user, new - old, targets.balanced_weights)])[0]
+    user, weight, new, old = (ranks[name].to_numpy() for name in ("user", "weight", "new", "old"))
+    return estimate([UserScores.of(user, ndcg(new, 10) - ndcg(old, 10), weight)])[0]
 
 
-def ranker_gain(fresh: Ranker, evaluated: Ranker, data: Dataset) -> Estimate:
+def log_loss_gain(chances: pl.DataFrame) -> Estimate:
     """The fall in log loss."""
-    window = Window.of(fresh, data, data.info.test_start, _IMPRESSIONS)
-    user, labels = window.flat()
-    new, old = (
-        log_loss(labels, window.chances(model).ravel())
-        for model in (fresh, evaluated.with_facts(fresh.facts))
-    )
-    return estimate([UserScores.of(user, old - new, np.ones(len(user)))])[0]
+    user, label, new, old = (chances[name].to_numpy() for name in ("user", "label", "new", "old"))
+    fall = log_loss(label, old) - log_loss(label, new)
+    return estimate([UserScores.of(user, fall, np.ones(len(user)))])[0]

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 Verdict = Literal["better", "worse", "cannot tell"]
 MODEL = "model"
 """The row of a report that is not a baseline."""
+TARGET_SLICES = ("warm", "cold", "zero-gap", "later", "repeat")
+"""The slices of a generator's report."""
 USER_GROUPS = {
     "sequence density": ("dense", "mid-density", "sparse"),
     "periodicity": ("both rhythms", "one rhythm", "no rhythm"),

@@ -1,4 +1,4 @@
-"""Settings of a generator variant."""
+"""Settings of the hybrid generator."""
 
 from typing import Literal, Self
 
@@ -11,6 +11,8 @@ Input = Literal["text", "words", "codes", "pieces", "item", "gaps", "clock"]
 
 
 class GeneratorSettings(TrainingSettings):
+    algorithm: Literal["hybrid"] = "hybrid"
+    """The other settings are this algorithm's own."""
     refresh_epochs: int = Field(default=4, ge=1)
     """Passes over the events that the evaluation weights never trained on."""
     codebook: CodebookSettings = CodebookSettings()

@@ -6,6 +6,7 @@ import polars as pl
 
 from ..answering.bundle import HISTORIES, ITEMS, read_manifest
 from ..data.dataset import Dataset, DatasetInfo
+from ..roles import ROLES
 
 
 def stored_log(folder: Path) -> Dataset:
@@ -15,7 +16,7 @@ def stored_log(folder: Path) -> Dataset:
         validation_start=manifest.trained_through + 1,
         test_start=manifest.trained_through + 1,
         timezone=manifest.timezone,
-        labelled=manifest.labelled and manifest.kind == "ranker",
+        labelled=manifest.labelled and ROLES[manifest.kind].reads_impressions,
         shuffled_ties=False,
     )
     tables = (pl.read_parquet(folder / name, glob=False) for name in (HISTORIES, ITEMS))

@@ -44,6 +44,10 @@ class Ranker:
     def schema(self) -> Schema:
         return self.network.schema
 
+    @property
+    def reads_text(self) -> bool:
+        return bool(self.schema.text_width)
+
     def readable(self, queries: Queries) -> Queries:
         """A variant that reads no labels could not tell a click from a miss, so it gets clicks."""
         if "labels" in self.settings.features:

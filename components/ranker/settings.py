@@ -23,6 +23,8 @@ class RankerSettings(TrainingSettings):
         "dropout": 0,
     }
 
+    algorithm: Literal["dte"] = "dte"
+    """The other settings are this algorithm's own."""
     batch_size: int = Field(default=256, ge=8)
     """Impressions in a step. Much larger, and long histories overflow the processor's cache."""
     encoding: Encoding = "dte"

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from ...components.errors import ChronoRecError, StageCrashError
 from ...components.evaluation.report import MODEL, Report
 from ...components.kinds import Kind, require_kind
+from ...components.roles import ROLES
 from ...components.runtime.files import digest_files, write_text
 from ...registry.bundles import local_bundle, model_folder, purge_file
 from ...registry.records import Version
@@ -77,12 +78,13 @@ def _repeat_training(workspace: Workspace, version: Version, target: Workspace) 
     graph, last = _graph_in(locked), (f"{step}_{model}@{trial.variant}" for step in _LAST_STEPS)
     # A ranker of format 1 did not read the embedded text.
     stages = [stage for stage in graph.leading_to("embed", *last) if stage != "ingest"]
-    settings: dict[str, object] = {"embed": {}, "generators": {}, "rankers": {}, "code": {}}
+    settings: dict[str, object] = {"embed": {}, "code": {}}
+    settings |= {role.section: {} for role in ROLES.values()}
     for stage in locked.keys() & {"ingest", *stages}:
         recorded = locked[stage]["params"]["artifacts/plan.yaml"]
         settings |= {name: value for name, value in recorded.items() if "." not in name}
     settings["compute"] = workspace.params().compute
-    plan = Plan.model_validate(settings | {f"{model}s": {trial.variant: trial.settings}})
+    plan = Plan.model_validate(settings | {ROLES[model].section: {trial.variant: trial.settings}})
     write_text(target.plan_file, to_yaml(plan.model_dump(mode="json")))
     if workspace.text_cache.exists():
         shutil.copytree(workspace.text_cache, target.text_cache)

@@ -4,17 +4,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from ...components.algorithm import Algorithm
 from ...components.codebook.settings import EmbedSettings
 from ...components.data.settings import DataSettings, SplitSettings
 from ...components.evaluation.settings import EvaluationSettings
-from ...components.generator.settings import GeneratorSettings
 from ...components.kinds import KINDS, Kind
-from ...components.ranker.settings import RankerSettings
+from ...components.roles import ROLES
 from ...components.runtime.files import digest, digest_files, write_text
 from ...components.settings import Settings
 from ..sources.files import hash_when_finished
 from ..workspace.folder import Workspace
-from ..workspace.params import INCUMBENT, ComputeSettings, Params, read_yaml, to_yaml
+from ..workspace.params import (
+    INCUMBENT,
+    ComputeSettings,
+    GeneratorVariant,
+    Params,
+    RankerVariant,
+    read_yaml,
+    to_yaml,
+)
 from .new_defaults import in_effect
 
 Variants = Mapping[Kind, Mapping[str, dict[str, Any]]]
@@ -24,10 +32,9 @@ Variants = Mapping[Kind, Mapping[str, dict[str, Any]]]
 _CODE = {
     "data": [],
     "codebook": ["codebook", "content", "training"],
-    "generator": ["codebook", "content", "generator", "training"],
-    "ranker": ["ranker", "training"],
+    **{str(name): ["algorithm.py", "roles/role.py", *role.code] for name, role in ROLES.items()},
     "evaluation": ["evaluation"],
-    "bundle": ["answering/bundle.py", "evaluation"],
+    "bundle": ["answering/bundle.py"],
 }
 
 
@@ -44,8 +51,8 @@ class Plan(Settings):
     """The id of the newest collected event that the hash covers."""
     split: SplitSettings
     embed: EmbedSettings
-    generators: dict[str, GeneratorSettings]
-    rankers: dict[str, RankerSettings]
+    generators: dict[str, GeneratorVariant]
+    rankers: dict[str, RankerVariant]
     evaluation: EvaluationSettings
     compute: ComputeSettings = ComputeSettings()
     code: dict[str, str]
@@ -58,7 +65,7 @@ class Plan(Settings):
         count, last = store.extent()
         given = params.model_dump(mode="json", include=set(cls.model_fields))
         for model in KINDS:
-            variants = given[f"{model}s"]
+            variants = given[ROLES[model].section]
             variants |= {name: in_effect(workspace, model, one) for name, one in variants.items()}
         return cls(
             **given,
@@ -71,10 +78,18 @@ class Plan(Settings):
 
     @classmethod
     def read(cls, workspace: Workspace) -> Self:
-        return cls.model_validate(read_yaml(workspace.plan_file))
+        plan = read_yaml(workspace.plan_file)
+        for variant in _variants_in(plan):
+            if variant.get("codebook") is None:
+                variant.pop("codebook", None)
+        return cls.model_validate(plan)
+
+    def variant(self, model: Kind, name: str) -> Algorithm:
+        found: Algorithm = getattr(self, ROLES[model].section)[name]
+        return found
 
     def variants(self, model: Kind) -> dict[str, dict[str, Any]]:
-        return dict(self.model_dump(mode="json")[f"{model}s"])
+        return dict(self.model_dump(mode="json")[ROLES[model].section])
 
     def inputs_hash(self, model: Kind) -> str:
         """Of all that a trial of the model depends on, other than its variant's settings."""
@@ -87,6 +102,8 @@ def write_plan(workspace: Workspace) -> None:
     plan = Plan.of(workspace.params(), workspace).model_dump(mode="json")
     for section, variants in read_yaml(workspace.extra_variants_file).items():
         plan[section] |= variants
+    for variant in _variants_in(plan):  # DVC refuses a graph that names a missing param
+        variant.setdefault("codebook", None)
     workspace.plan_file.parent.mkdir(exist_ok=True)
     write_text(workspace.plan_file, to_yaml(plan))
 
@@ -104,8 +121,12 @@ def write_extra_variants(workspace: Workspace, plan: Plan, extra: Variants) -> N
             and champion.trial.inputs_hash != plan.inputs_hash(model)
         ):
             added[INCUMBENT] = champion.trial.settings
-        sections[f"{model}s"] = added
+        sections[ROLES[model].section] = added
     write_text(workspace.extra_variants_file, to_yaml(sections))
+
+
+def _variants_in(plan: dict[str, Any]) -> list[dict[str, Any]]:
+    return [variant for role in ROLES.values() for variant in plan[role.section].values()]
 
 
 def _code_hashes() -> dict[str, str]:

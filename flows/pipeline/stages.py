@@ -4,27 +4,26 @@ Imports are late, so that a stage pays only for the libraries that it uses.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ...components.answering.bundle import write_bundle
-from ...components.arrays import Floats
+from ...components.algorithm import Inputs
 from ...components.data.dataset import Dataset
 from ...components.data.times import to_iso
-from ...components.evaluation.bootstrap import UserScores
-from ...components.evaluation.report import Report
 from ...components.kinds import Kind
+from ...components.roles import ROLES
+from ...components.roles.role import Role
 from ...components.runtime.files import digest, digest_files, write_text
 from ..sources.files import as_hashed
 from ..workspace.folder import Workspace
 from .plan import Plan
 
 if TYPE_CHECKING:
-    from ...components.content.items import Content, Describer
     from ...components.training.checkpoint import Checkpoint
     from ...components.training.loop import Epoch
 
@@ -46,19 +45,9 @@ class Stage:
         known = self.dataset("known")
         return known.before(known.info.validation_start)
 
-    def content(self) -> "Content":
-        from ...components.content.items import Content
-
-        return Content.load(self.workspace.output("embed"))
-
-    def describer(self) -> "Describer":
-        from ...components.content.items import Describer
-
-        return Describer.load(self.workspace.output("embed"))
-
-    def text_vectors(self) -> Floats | None:
-        """Vectors made without text come from clicks, and would give a ranker its labels."""
-        return self.content().vectors if self.describer().model else None
+    def inputs(self, part: str, checkpoint: "Checkpoint | None" = None) -> Inputs:
+        folders = self.workspace.output("embed"), self.made_by("codebook")
+        return Inputs(self.dataset(part), self.plan.seed, *folders, checkpoint)
 
     def made_by(self, stage: str) -> Path:
         return self.workspace.output(f"{stage}@{self.variant}")
@@ -133,95 +122,44 @@ def embed(stage: Stage) -> Facts:
 
 
 def codebook(stage: Stage) -> Facts:
+    settings = stage.plan.generators[stage.variant].codebook_settings
+    if settings is None:
+        # DVC does not bring an empty folder back from its cache.
+        write_text(stage.out / "none.txt", "This variant's algorithm has no codebook.\n")
+        return {}
     from ...components.codebook.training import fit_codebook
+    from ...components.content.items import Content
 
-    settings, vectors = stage.plan.generators[stage.variant].codebook, stage.content().vectors
+    vectors = Content.load(stage.workspace.output("embed")).vectors
     fitted, health = fit_codebook(stage.training_window(), vectors, settings, stage.plan.seed)
     fitted.save(stage.out)
     return health.model_dump()
 
 
-def generator(stage: Stage) -> Facts:
-    from ...components.codebook.codebook import Codebook
-    from ...components.generator.training.fitting import train_generator
-
-    content, source = stage.content(), stage.made_by("codebook")
-    codebook = Codebook.load(source, text_width=content.vectors.shape[1])
-    settings, seed = stage.plan.generators[stage.variant], stage.plan.seed
-    data, saved = stage.dataset("known"), stage.checkpoint("generator", "known", source)
+def train(role: Role[Any], stage: Stage) -> Facts:
+    variant = stage.plan.variant(role.name, stage.variant)
+    made = [stage.made_by("codebook")] if variant.codebook_settings else []
+    saved = stage.checkpoint(role.name, "known", *made)
     with stage.on_device():
-        model, curve = train_generator(data, content, codebook, settings, seed, saved)
-    model.save(stage.out)
-    return _curve(curve, saved)
+        return _curve(role.train(variant, stage.inputs("known", saved), stage.out), saved)
 
 
-def ranker(stage: Stage) -> Facts:
-    from ...components.ranker.training import train_ranker
+def evaluate(role: Role[Any], stage: Stage) -> Facts:
+    source, data = stage.made_by(role.name), stage.dataset("all")
+    with stage.on_device() if role.evaluates_on_device else nullcontext():
+        report, scores = role.evaluate(role.load(source), data, stage.plan.evaluation)
+    write_text(stage.out / "report.json", report.model_dump_json(indent=2))
+    (stage.out / "user_scores.bin").write_bytes(scores.to_bytes())
+    # Timed on the CPU, as it is served. It stays out of the report, whose bytes identify the trial.
+    latency_ms = role.latency_ms(role.load(source), data)
+    return {"validation": report.validation, "test": scores.mean, "latency_ms": latency_ms}
 
-    settings, text = stage.plan.rankers[stage.variant], stage.text_vectors()
-    data, saved = stage.dataset("known"), stage.checkpoint("ranker", "known")
+
+def refresh(role: Role[Any], stage: Stage) -> Facts:
+    source = stage.made_by(role.name)
+    saved = stage.checkpoint(role.name, "all", source)
     with stage.on_device():
-        model, curve = train_ranker(data, settings, stage.plan.seed, text, saved)
-    model.save(stage.out)
-    return _curve(curve, saved)
-
-
-def evaluate_generator(stage: Stage) -> Facts:
-    from ...components.evaluation.cost import generator_latency_ms
-    from ...components.evaluation.next_item import evaluate_generator
-    from ...components.generator.model import Generator
-
-    source, data = stage.made_by("generator"), stage.dataset("all")
-    with stage.on_device():
-        model = Generator.load(source)
-        scored = evaluate_generator(model, data, stage.plan.evaluation)
-    served = model if model.network.vectors.is_cpu else Generator.load(source)
-    return _keep(stage, *scored) | {"latency_ms": generator_latency_ms(served, data)}
-
-
-def evaluate_ranker(stage: Stage) -> Facts:
-    from ...components.evaluation.clicks import evaluate_ranker
-    from ...components.evaluation.cost import latency_ms
-    from ...components.ranker.model import Ranker
-
-    model, data = Ranker.load(stage.made_by("ranker")), stage.dataset("all")
-    report, scores = evaluate_ranker(model, data, stage.plan.evaluation)
-    # A timing stays out of the report, whose bytes identify the trial.
-    return _keep(stage, report, scores[report.primary]) | {"latency_ms": latency_ms(model, data)}
-
-
-def refresh_generator(stage: Stage) -> Facts:
-    from ...components.evaluation.refresh import generator_gain
-    from ...components.generator.model import Generator
-    from ...components.generator.training.fitting import refresh_generator
-
-    data, source = stage.dataset("all"), stage.made_by("generator")
-    saved = stage.checkpoint("generator", "all", source)
-    with stage.on_device():
-        model, curve = refresh_generator(Generator.load(source), data, stage.plan.seed, saved)
-        gain = generator_gain(model, Generator.load(source), data)
-    model.save(stage.out)
-    stage.describer().save(stage.out)
-    write_bundle(stage.out, "generator", data, gain)
-    return _curve(curve, saved)
-
-
-def refresh_ranker(stage: Stage) -> Facts:
-    from ...components.evaluation.refresh import ranker_gain
-    from ...components.ranker.model import Ranker
-    from ...components.ranker.training import refresh_ranker
-
-    data, source = stage.dataset("all"), stage.made_by("ranker")
-    saved = stage.checkpoint("ranker", "all", source)
-    with stage.on_device():
-        evaluated = Ranker.load(source)
-        model, curve = refresh_ranker(evaluated, data, stage.plan.seed, saved)
-        gain = ranker_gain(model, evaluated, data)
-    model.save(stage.out)
-    if model.schema.text_width:
-        stage.describer().save(stage.out)
-    write_bundle(stage.out, "ranker", data, gain)
-    return _curve(curve, saved)
+        return _curve(role.refresh(source, stage.inputs("all", saved), stage.out), saved)
 
 
 def _curve(epochs: "list[Epoch]", saved: "Checkpoint") -> Facts:
@@ -229,18 +167,13 @@ def _curve(epochs: "list[Epoch]", saved: "Checkpoint") -> Facts:
     return {"epochs": len(epochs), "curve": curve, "resumed": saved.resumed}
 
 
-def _keep(stage: Stage, report: Report, scores: UserScores) -> Facts:
-    write_text(stage.out / "report.json", report.model_dump_json(indent=2))
-    (stage.out / "user_scores.bin").write_bytes(scores.to_bytes())
-    return {"validation": report.validation, "test": scores.mean}
-
-
 STAGES: dict[str, Callable[[Stage], Facts]] = {
-    function.__name__: function
-    for function in (
-        *(ingest, split, embed, codebook, generator, ranker),
-        *(evaluate_generator, evaluate_ranker, refresh_generator, refresh_ranker),
-    )
+    **{function.__name__: function for function in (ingest, split, embed, codebook)},
+    **{
+        prefix + name: partial(function, role)
+        for name, role in ROLES.items()
+        for prefix, function in (("", train), ("evaluate_", evaluate), ("refresh_", refresh))
+    },
 }
-TRAINING_STAGES = [one.__name__ for one in (generator, ranker, refresh_generator, refresh_ranker)]
+TRAINING_STAGES = [prefix + name for name in ROLES for prefix in ("", "refresh_")]
 """Those that `compute.launcher` shares among processes."""

@@ -5,6 +5,7 @@ from importlib import metadata
 from ...components.codebook.health import Health
 from ...components.evaluation.report import Report
 from ...components.kinds import Kind
+from ...components.roles import ROLES
 from ...components.runtime.files import digest, digest_files
 from ...components.settings import flatten
 from ...registry.records import Trial
@@ -17,7 +18,7 @@ def read_trial(workspace: Workspace, plan: Plan, model: Kind, variant: str) -> t
     """The trial, and its test users' scores."""
     evaluation = workspace.output(f"evaluate_{model}@{variant}")
     test_data = digest_files(workspace.output("split") / "all")
-    has_ids = model == "generator" and plan.generators[variant].uses_ids
+    has_ids = plan.variant(model, variant).uses_ids
     trial = Trial(
         model=model,
         variant=variant,
@@ -42,6 +43,7 @@ def _chosen(workspace: Workspace, model: Kind, variant: str) -> list[str]:
     """All of a preset's settings count as chosen."""
     if variant == INCUMBENT and (champion := workspace.ledger.champion(model)):
         return champion.trial.chosen or []
-    written = workspace.params().model_dump(mode="json", exclude_unset=True)[f"{model}s"]
-    extra = read_yaml(workspace.extra_variants_file)[f"{model}s"]
+    section = ROLES[model].section
+    written = workspace.params().model_dump(mode="json", exclude_unset=True)[section]
+    extra = read_yaml(workspace.extra_variants_file)[section]
     return [name for name, _ in flatten((extra | written)[variant])]

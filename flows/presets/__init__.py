@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from ...components.algorithm import Algorithm
 from ...components.errors import ChronoRecError
-from ...components.generator.settings import GeneratorSettings
 from ...components.kinds import Kind
-from ...components.ranker.settings import RankerSettings
+from ...components.roles import ROLES
 from . import chronoid, dte
 
 
@@ -15,10 +15,10 @@ class Preset(NamedTuple):
     """The variants in each of the paper's tables."""
     settings: dict[str, dict[str, Any]]
 
-    def variants(self) -> dict[str, GeneratorSettings | RankerSettings]:
-        kind = GeneratorSettings if self.model == "generator" else RankerSettings
+    def variants(self) -> dict[str, Algorithm]:
+        parse = ROLES[self.model].algorithms.parse
         names = (name for table in self.tables.values() for name in table)
-        return {name: kind(**self.settings[name]) for name in names}
+        return {name: parse(self.settings[name]) for name in names}
 
 
 PRESETS = {

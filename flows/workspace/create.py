@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...components.errors import ChronoRecError
 from ...components.kinds import KINDS
+from ...components.roles import ROLES
 from ...components.runtime.files import write_text
 from ...registry.stores import STORES_FILE, Stores
 from ..sources import snapshots
@@ -90,7 +91,9 @@ def init(
     if stores != Stores():
         write_text(workspace.root / STORES_FILE, stores.model_dump_json(indent=2))
     write_text(workspace.params_file, HEADER + commented_yaml(read.params, only_chosen=True))
-    write_text(workspace.extra_variants_file, to_yaml({"generators": {}, "rankers": {}}))
+    write_text(
+        workspace.extra_variants_file, to_yaml({role.section: {} for role in ROLES.values()})
+    )
     with (workspace.root / ".gitignore").open("a", encoding="utf-8") as ignored:
         ignored.write(f"\n# ChronoRec's stores hold users' events.\n{_NOT_FOR_GIT}")
     workspace.upgrade()

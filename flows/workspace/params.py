@@ -6,18 +6,25 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    model_validator,
+)
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from ...components.algorithm import Algorithm
 from ...components.codebook.settings import EmbedSettings
 from ...components.data.settings import DataSettings, SplitSettings
 from ...components.errors import ChronoRecError, describe_invalid
 from ...components.evaluation.settings import EvaluationSettings
-from ...components.generator.settings import GeneratorSettings
 from ...components.kinds import Kind
 from ...components.monitoring.settings import CheckSettings
-from ...components.ranker.settings import RankerSettings
+from ...components.roles import ROLES
 from ...components.settings import Settings
 from ...registry.settings import GateSettings
 
@@ -38,7 +45,14 @@ def _variant_name(name: str) -> str:
 
 
 VariantName = Annotated[str, AfterValidator(_variant_name)]
-_BlankIsDefault = BeforeValidator(lambda settings: {} if settings is None else settings)
+GeneratorVariant = Annotated[
+    SerializeAsAny[Algorithm],
+    BeforeValidator(lambda given: ROLES["generator"].algorithms.parse(given)),
+]
+RankerVariant = Annotated[
+    SerializeAsAny[Algorithm],
+    BeforeValidator(lambda given: ROLES["ranker"].algorithms.parse(given)),
+]
 
 
 class AlertSettings(Settings):
@@ -72,9 +86,9 @@ class Params(Settings):
     data: DataSettings
     split: SplitSettings = SplitSettings()
     embed: EmbedSettings = EmbedSettings()
-    generators: dict[VariantName, Annotated[GeneratorSettings, _BlankIsDefault]]
+    generators: dict[VariantName, GeneratorVariant]
     """Variants, by name. A setting that is left out takes its default. {} trains none."""
-    rankers: dict[VariantName, Annotated[RankerSettings, _BlankIsDefault]]
+    rankers: dict[VariantName, RankerVariant]
     evaluation: EvaluationSettings = EvaluationSettings()
     compute: ComputeSettings = ComputeSettings()
     gate: GateSettings = GateSettings()
@@ -85,13 +99,14 @@ class Params(Settings):
     def _consistent(self) -> Self:
         if not self.generators and not self.rankers:
             raise ValueError("generators and rankers are both empty, so there is nothing to train")
-        for name, ranker in self.rankers.items():
-            if ranker.burst_entity not in (None, *self.data.attribute_cols):
-                raise ValueError(f"rankers.{name}.burst_entity is not one of data.attribute_cols")
+        for role in ROLES.values():
+            for name, variant in getattr(self, role.section).items():
+                if misfit := variant.misfit(self.data):
+                    raise ValueError(f"{role.section}.{name}.{misfit}")
         return self
 
     def variant_names(self, model: Kind) -> list[str]:
-        return list(self.generators if model == "generator" else self.rankers)
+        return list(getattr(self, ROLES[model].section))
 
 
 def read_yaml(path: Path) -> Any:

@@ -7,12 +7,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
-from ...components.kinds import KINDS
+from ...components.roles import ROLES
 from ...components.settings import flatten
 from ...registry import released_defaults as released
 from .params import HEADER
 
-_VARIANT_SECTIONS = [f"{model}s" for model in KINDS]
+_VARIANT_SECTIONS = [role.section for role in ROLES.values()]
 
 
 def without_released_defaults(text: str) -> str:

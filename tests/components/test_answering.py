@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from chronorec.components.answering.bundle import write_bundle
 from chronorec.components.answering.loading import load_predictor
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import train_ranker
+from chronorec.components.roles import ROLES
 from chronorec.flows.serving.batch import write_answers
 from support import TINY_RANKER, assert_same_answers
 
@@ -118,8 +118,8 @@ def test_a_ranker_without_labels_only_adjusts_the_generators_shares(bundles, dat
         table=dataset.table.filter(pl.col("label") == 1),
         info=dataset.info.model_copy(update={"labelled": False}),
     )
-    train_ranker(clicks, RankerSettings(**TINY_RANKER), seed=0)[0].save(tmp_path)
-    write_bundle(tmp_path, "ranker", clicks)
+    trained = train_ranker(clicks, RankerSettings(**TINY_RANKER), seed=0)[0]
+    ROLES["ranker"].store(trained, tmp_path, clicks)
     ranker = load_predictor(tmp_path)
     both = load_predictor(bundles["generator"], reranker=lambda: ranker)
     request = {"user_id": "u1", "time": 1770033600}
@@ -251,7 +251,7 @@ def test_a_bad_request_is_named(ask, request_, message):
 
 
 def test_a_file_is_answered_in_order_across_chunks(predictors, history, monkeypatch):
-    monkeypatch.setattr("chronorec.flows.batch._ENTRIES_A_CHUNK", 4)
+    monkeypatch.setattr("chronorec.flows.serving.batch._ENTRIES_A_CHUNK", 4)
     predictor, out = predictors["generator"], io.StringIO()
     fields = [{"id": n, "history": history[:n], "time": 1770033600} for n in range(6)]
     assert write_answers(predictor, [predictor.parse(one, "") for one in fields], out) == 6

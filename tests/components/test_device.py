@@ -5,7 +5,6 @@ import pytest
 import torch
 from chronorec.components.codebook.training import fit_codebook
 from chronorec.components.evaluation.next_item import evaluate_generator
-from chronorec.components.evaluation.refresh import generator_gain, ranker_gain
 from chronorec.components.evaluation.settings import EvaluationSettings
 from chronorec.components.generator import model
 from chronorec.components.generator.model import Generator
@@ -14,6 +13,7 @@ from chronorec.components.generator.training.fitting import refresh_generator, t
 from chronorec.components.ranker.model import Ranker
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
+from chronorec.components.roles import ROLES
 from chronorec.components.training import precision
 from chronorec.components.training.device import choose_device
 from elsewhere import Remote, elsewhere
@@ -65,7 +65,7 @@ def test_a_generator_trains_on_another_device(small, content, changes, tmp_path,
         trained, curve = train_generator(small, content, codebook, settings, seed=0)
         evaluate_generator(Generator.load(tmp_path), small, EvaluationSettings())
         fresh = refresh_generator(Generator.load(tmp_path), small, seed=0)[0]
-        generator_gain(fresh, Generator.load(tmp_path), small)
+        ROLES["generator"].refresh_outcomes(fresh, Generator.load(tmp_path), small)
     assert all(isinstance(weight, Remote) for weight in trained.network.parameters())
     assert curve[0].train_loss == pytest.approx(expected[0].train_loss, rel=1e-4)
 
@@ -77,7 +77,7 @@ def test_a_ranker_trains_on_another_device(small, vectors, changes, tmp_path):
     on_host.save(tmp_path)
     with elsewhere():
         trained, curve = train_ranker(small, settings, 0, vectors)
-        ranker_gain(
+        ROLES["ranker"].refresh_outcomes(
             refresh_ranker(Ranker.load(tmp_path), small, 0)[0], Ranker.load(tmp_path), small
         )
     assert all(isinstance(weight, Remote) for weight in trained.network.parameters())

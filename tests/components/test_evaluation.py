@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from chronorec.components.arrays import ranks_of
 from chronorec.components.codebook.settings import EmbedSettings
 from chronorec.components.content.items import describe_items
 from chronorec.components.data.times import DAY, HOUR
-from chronorec.components.evaluation.baselines import NEXT_ITEM_BASELINES, baseline_lists
 from chronorec.components.evaluation.bootstrap import UserScores, estimate
 from chronorec.components.evaluation.calibration import (
     calibration_error,
@@ -17,12 +17,13 @@ from chronorec.components.evaluation.calibration import (
     reliability,
 )
 from chronorec.components.evaluation.clicks import evaluate_ranker
-from chronorec.components.evaluation.metrics import auc, gauc, log_loss, ndcg, ranks_of
-from chronorec.components.evaluation.next_item import evaluate_generator
+from chronorec.components.evaluation.metrics import auc, gauc, log_loss, ndcg
+from chronorec.components.evaluation.next_item import BASELINES, evaluate_generator
 from chronorec.components.evaluation.report import USER_GROUPS
 from chronorec.components.evaluation.settings import EvaluationSettings
-from chronorec.components.evaluation.top import top_k
 from chronorec.components.evaluation.user_groups import user_groups
+from chronorec.components.generator.counted_lists import counted_lists
+from chronorec.components.generator.retrieval.top import top_k
 from chronorec.components.generator.training.targets import Targets
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import train_ranker
@@ -121,8 +122,8 @@ def test_users_are_grouped_by_density_rhythm_and_length(dataset):
 
 def test_baselines_equal_their_definitions(generator, dataset, vectors):
     queries = Targets.since(dataset, dataset.info.test_start, most=30).queries
-    counts, showing = generator.counts, [(name, False) for name in NEXT_ITEM_BASELINES]
-    found = baseline_lists(queries, generator, 5, [*showing, ("trend", True)])
+    counts, showing = generator.counts, [(name, False) for name in BASELINES]
+    found = counted_lists(queries, generator, 5, [*showing, ("trend", True)], BASELINES)
     lists, unseen = {name: found[name, hide] for name, hide in showing}, found["trend", True]
     for row in range(len(queries)):
         past = queries.events[np.arange(queries.start[row], queries.end[row])]

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import torch
 from chronorec.components import arrays
+from chronorec.components.arrays import ranks_of
 from chronorec.components.codebook.training import fit_codebook
 from chronorec.components.content.items import Content
 from chronorec.components.data import size
-from chronorec.components.evaluation import baselines
-from chronorec.components.evaluation.metrics import ndcg, ranks_of
+from chronorec.components.evaluation.metrics import ndcg
+from chronorec.components.evaluation.next_item import BASELINES
+from chronorec.components.generator import counted_lists
 from chronorec.components.generator.model import Generator
 from chronorec.components.generator.retrieval import scoring
 from chronorec.components.generator.retrieval.index import Clusters
@@ -118,13 +120,14 @@ def test_a_narrow_search_still_fills_filtered_lists_and_finds_new_items(
 
 def test_baselines_of_counts_lose_nothing_by_their_short_shelf(generator, targets, monkeypatch):
     queries = targets.queries[np.flatnonzero(targets.queries.lengths < 30)]
-    monkeypatch.setattr(baselines, "LONGEST_HISTORY", 30)
+    monkeypatch.setattr(counted_lists, "LONGEST_HISTORY", 30)
     memory = HistoryFeatures(
         queries.positives(generator.n_items), generator.network, generator.counts
     )
-    for name, score in baselines.NEXT_ITEM_BASELINES.items():
-        scores = score(memory).masked_fill(memory.visits > 0, -torch.inf)
-        top = baselines.baseline_lists(queries, generator, 10, [(name, True)])[name, True]
+    for name, baseline in BASELINES.items():
+        scores = baseline.score(memory, {}).masked_fill(memory.visits > 0, -torch.inf)
+        way = name, True
+        top = counted_lists.counted_lists(queries, generator, 10, [way], BASELINES)[way]
         torch.testing.assert_close(scores.gather(1, torch.tensor(top)), scores.topk(10).values)
 
 

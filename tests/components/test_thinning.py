@@ -97,7 +97,7 @@ def test_stored_histories_stay_whole_and_thinned_rows_make_no_items(tmp_path, cl
     make_dataset(tmp_path, events, **LABELLED).save(tmp_path / "split")
     data = Dataset.load(tmp_path / "split")
     assert len(data.items) <= len(clean.items) + 2
-    write_bundle(tmp_path, "ranker", data)
+    write_bundle(tmp_path, "ranker", data, impressions=True)
     whole = make_dataset(tmp_path, events, split={"thin": False}, **LABELLED)
     assert len(whole.table) == len(events)
     stored, expected = (

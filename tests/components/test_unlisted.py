@@ -12,12 +12,12 @@ from chronorec.components.codebook.settings import EmbedSettings
 from chronorec.components.content.items import describe_items
 from chronorec.components.data import size
 from chronorec.components.data.catalog import recommendable
-from chronorec.components.evaluation.baselines import NEXT_ITEM_BASELINES, baseline_lists
-from chronorec.components.evaluation.next_item import evaluate_generator
+from chronorec.components.evaluation.next_item import BASELINES, evaluate_generator
 from chronorec.components.evaluation.settings import EvaluationSettings
+from chronorec.components.generator.counted_lists import counted_lists
 from chronorec.components.generator.retrieval.scoring import Scorer
-from chronorec.components.generator.training.fitting import with_counts_of
 from chronorec.components.generator.training.targets import Targets
+from chronorec.components.roles import ROLES
 from support import SIMULATION, make_dataset, make_generator
 
 import chronorec
@@ -43,8 +43,8 @@ def store(data, tmp_path_factory):
 
     def stored(**settings):
         folder = tmp_path_factory.mktemp("bundle")
-        with_counts_of(make_generator(data, content, max_epochs=1, **settings), data).save(folder)
-        write_bundle(folder, "generator", data)
+        model = make_generator(data, content, max_epochs=1, **settings).with_counts_of(data)
+        ROLES["generator"].store(model, folder, data)
         describer.save(folder)
         return folder
 
@@ -82,7 +82,7 @@ def test_no_answer_holds_an_unlisted_item(store, bundles, output, indexed, monke
 def test_the_ranker_scores_unlisted_candidates(ranker, dataset, tmp_path):
     ranker.save(tmp_path)
     items = dataset.items.with_columns(recommendable=~pl.col("item_id").is_in(GONE))
-    write_bundle(tmp_path, "ranker", replace(dataset, items=items))
+    write_bundle(tmp_path, "ranker", replace(dataset, items=items), impressions=True)
     assert set(ask(load_predictor(tmp_path), candidates=GONE)) == set(GONE)
 
 
@@ -105,8 +105,10 @@ def test_evaluation_has_no_unlisted_target_and_no_baseline_lists_one(bundle, dat
     targets = Targets.since(data, data.info.test_start, 1000)
     assert allowed[targets.item].all()
     assert not allowed[targets.queries.events.item].all()
-    ways = [(name, hides) for name in NEXT_ITEM_BASELINES for hides in (True, False)]
-    assert allowed[np.stack([*baseline_lists(targets.queries, model, 10, ways).values()])].all()
+    ways = [(name, hides) for name in BASELINES for hides in (True, False)]
+    assert allowed[
+        np.stack([*counted_lists(targets.queries, model, 10, ways, BASELINES).values()])
+    ].all()
     limited, as_loaded = (
         evaluate_generator(one, data, EvaluationSettings())[0]
         for one in (model, replace(model, recommendable=None))

@@ -8,7 +8,7 @@ import pytest
 from chronorec.flows.workspace.folder import Workspace
 from filelock import FileLock
 from processes import Server
-from support import add_a_day, cli, tiny_workspace
+from support import add_a_day, cli, edit_params, tiny_workspace
 
 AWKWARD_NAME = "my shop's #1"
 
@@ -63,6 +63,18 @@ def first_run(made_once, vectors):
 def second_run(made_once, first_run):
     """A copy of it after another day and another run, whose champions are the versions 2."""
     return made_once("second", lambda root: add_a_day(shutil.copytree(first_run.root, root)))
+
+
+@pytest.fixture
+def baselines(made_once, vectors):
+    """A workspace after one run with no network."""
+
+    def prepare(folder):
+        root = tiny_workspace(folder)
+        edit_params(root, generators={"pop": {"algorithm": "popularity"}}, rankers={})
+        return root
+
+    return made_once("baselines", prepare).root
 
 
 @pytest.fixture

@@ -261,3 +261,10 @@ def test_another_sites_page_cannot_use_it(workspace, dashboard, watch):
     lines = [line.split() for line in watch.log.read_text().splitlines()]
     assert {host for _, event, host in lines if event == "socket.bind"} <= {"127.0.0.1", "::1"}
     assert {host for _, _, host in lines} <= {"127.0.0.1", "::1", "localhost"}
+
+
+def test_every_page_opens_with_no_network(baselines, dashboard, browser):
+    visitor = Visitor(browser, dashboard(baselines).url)
+    texts = {page: visitor.open(page) for page in PAGES}
+    assert "pop is the only variant" in texts["Compare"]
+    assert "No generator with semantic IDs" in texts["Codebook"]

@@ -8,15 +8,15 @@ import polars as pl
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from chronorec.components.answering.bundle import write_bundle
+from chronorec.components.answering.bundle import REFRESH
 from chronorec.components.codebook.health import Health
 from chronorec.components.evaluation.bootstrap import UserScores, estimate_table
 from chronorec.components.evaluation.clicks import evaluate_ranker
-from chronorec.components.evaluation.refresh import ranker_gain
 from chronorec.components.evaluation.report import Estimate, Report
 from chronorec.components.evaluation.settings import EvaluationSettings
 from chronorec.components.ranker.settings import RankerSettings
 from chronorec.components.ranker.training import refresh_ranker, train_ranker
+from chronorec.components.roles import ROLES
 from chronorec.registry.ledger import Ledger
 from chronorec.registry.promotion import consider, roll_back
 from chronorec.registry.records import Decision, Trial, Version
@@ -167,8 +167,8 @@ def test_a_refresh_that_did_harm_is_refused(add, gate, dataset, ranker, tmp_path
         copy = ranker.with_facts(ranker.facts)
         copy.network.settings = copy.settings.model_copy(update={"learning_rate": rate})
         fresh, folder = refresh_ranker(copy, dataset, seed=0)[0], tmp_path / outcome
-        fresh.save(folder)
-        write_bundle(folder, "ranker", dataset, ranker_gain(fresh, ranker, dataset))
+        ROLES["ranker"].store(fresh, folder, dataset)
+        ROLES["ranker"].refresh_outcomes(fresh, ranker, dataset).write_parquet(folder / REFRESH)
         decision = gate(add(USUAL_LOSS, test_hash=outcome, location=folder))
         assert decision.outcome == outcome
     assert "refreshed weights gain -" in decision.reason

@@ -7,6 +7,7 @@ import streamlit as st
 
 from ....components.evaluation.report import MODEL
 from ....components.kinds import Kind
+from ....components.roles import ROLES
 from ....flows.releases.leaderboard import differing_settings, leaderboard, with_settings_of
 from ....registry.records import Trial
 from ... import figures
@@ -53,7 +54,7 @@ def show(site: Site) -> None:
         text.section("Quality against latency")
         variant_charts.quality_against_latency(trials)
     _show_picked(site, trials, pairs.reference)
-    (papers.design_space if model == "generator" else papers.ablations)(site, trials)
+    papers.VIEWS[model](site, trials)
 
 
 def _advise(pairs: Pairs, is_champion: bool) -> None:
@@ -78,7 +79,7 @@ def _advise(pairs: Pairs, is_champion: bool) -> None:
 
 def _leaderboard(model: Kind, pairs: Pairs, is_champion: bool) -> list[Row]:
     report = pairs.reference.report
-    metrics = [report.primary, *(m for m in figures.SHOWN[model] if m in report.test[MODEL])]
+    metrics = [report.primary, *(m for m in ROLES[model].figures.shown if m in report.test[MODEL])]
     against = "Against the champion" if is_champion else "Against the first"
     rows: list[Row] = []
     for trial in pairs.trials:

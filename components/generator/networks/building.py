@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from ...algorithm import SETTINGS_FILE
 from ...codebook.codebook import Codebook
 from ...content.items import Content
 from ...training.stored import load_tensors, save_tensors
@@ -13,7 +14,7 @@ from ..settings import GeneratorSettings
 from .compact import CompactNetwork
 from .network import Network
 
-_SETTINGS, _WEIGHTS, _IDS = "settings.json", "weights.safetensors", "ids.safetensors"
+_WEIGHTS, _IDS = "weights.safetensors", "ids.safetensors"
 
 
 def build_network(
@@ -35,7 +36,9 @@ def grown(network: Network, content: Content) -> Network:
 
 
 def save_network(network: Network, folder: Path) -> None:
-    (folder / _SETTINGS).write_text(network.settings.model_dump_json(indent=2), encoding="utf-8")
+    (folder / SETTINGS_FILE).write_text(
+        network.settings.model_dump_json(indent=2), encoding="utf-8"
+    )
     network.codebook.save(folder)
     save_tensors(network.state_dict(), folder / _WEIGHTS)
     network.save_shape(folder)
@@ -44,7 +47,7 @@ def save_network(network: Network, folder: Path) -> None:
 
 
 def load_network(folder: Path) -> Network:
-    settings = GeneratorSettings.from_stored(json.loads((folder / _SETTINGS).read_bytes()))
+    settings = GeneratorSettings.from_stored(json.loads((folder / SETTINGS_FILE).read_bytes()))
     weights = load_tensors(folder / _WEIGHTS)
     content = Content(*(weights[name].numpy(force=True) for name in Content._fields))
     codebook = Codebook.load(folder, text_width=content.vectors.shape[1])

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ...data.histories import Queries
 from ...data.times import DAY
-from ..networks.network import Network
+from ..item_texts import ItemTexts
 from ..retrieval.item_subset import ItemSubset
 from .counts import ItemCounts
 
@@ -25,8 +25,8 @@ class HistoryFeatures:
     Scores are [queries, items], with a column for each item of the subset.
     """
 
-    def __init__(self, queries: Queries, network: Network, counts: ItemCounts) -> None:
-        self.network, self.vectors, self.counts = network, network.vectors, counts
+    def __init__(self, queries: Queries, texts: ItemTexts, counts: ItemCounts) -> None:
+        self.texts, self.vectors, self.counts = texts, texts.vectors, counts
         events, real = queries.latest(LONGEST_HISTORY)
         age = np.where(real, queries.time[:, None] - events.time, 0)
         self.item = torch.as_tensor(events.item)  # [queries, length], as are the next three
@@ -80,16 +80,16 @@ class HistoryFeatures:
 
     def term_similarity(self) -> Tensor:
         """The TF-IDF cosine of each item with the recent ones."""
-        (items, weights), network = self.recent, self.network
-        mass = (network.term_weights[items] * weights[..., None]).flatten(1)
+        (items, weights), texts = self.recent, self.texts
+        mass = (texts.term_weights[items] * weights[..., None]).flatten(1)
         # Only the terms that this batch holds get a row. The rest share the row of zeros at 0.
-        used, place = F.pad(network.terms[items].flatten(1), (1, 0)).unique(return_inverse=True)
+        used, place = F.pad(texts.terms[items].flatten(1), (1, 0)).unique(return_inverse=True)
         profile = torch.zeros(len(items), len(used)).scatter_add_(1, place[:, 1:], mass)
-        rows = torch.zeros(network.n_terms, dtype=torch.long).index_put_(
+        rows = torch.zeros(texts.n_terms, dtype=torch.long).index_put_(
             (used,), torch.arange(len(used))
         )
         table = F.normalize(profile, dim=1).T.contiguous()
-        return network.bags_of(self.subset.items).sums(table, rows).T.contiguous()
+        return texts.bags_of(self.subset.items).sums(table, rows).T.contiguous()
 
 
 def nearest_text(similarity: Tensor, log_trend: Tensor) -> Tensor:

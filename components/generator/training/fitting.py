@@ -1,7 +1,5 @@
 """Training a generator, and refreshing it through the newest event."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -45,7 +43,7 @@ def train_generator(
             _fit_pieces(network, train)
 
         def untuned() -> Generator:
-            return Generator(network, Blend(), counts).limited_to(train.items)
+            return Generator(network, Blend(), counts=counts).limited_to(train.items)
 
         curve = fit(
             network,
@@ -61,19 +59,11 @@ def train_generator(
     return generator, curve
 
 
-def with_counts_of(generator: Generator, data: Dataset) -> Generator:
-    """The same weights, with the items, trend and co-occurrence of a longer log."""
-    unlisted = generator.network.content.blank(len(data.items) - generator.n_items)
-    return replace(generator.with_items(unlisted), counts=ItemCounts.of(data)).limited_to(
-        data.items
-    )
-
-
 def refresh_generator(
     generator: Generator, data: Dataset, seed: int, checkpoint: Checkpoint | None = None
 ) -> tuple[Generator, list[Epoch]]:
     """Train on through the newest event. The codebook and the blend stay as they are."""
-    fresh = with_counts_of(generator, data)
+    fresh = generator.with_counts_of(data)
     objective = NextItemObjective(fresh.network, data, since=data.info.validation_start)
     with seeded(seed) as random:
         curve = fine_tune(fresh.network, objective, fresh.network.settings, random, checkpoint)

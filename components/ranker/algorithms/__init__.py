@@ -1,0 +1,5 @@
+"""The ranker's algorithms: the name that a variant gives, and the class in this folder."""
+
+from ...algorithm import Algorithms
+
+ALGORITHMS = Algorithms(__name__, {"dte": "dte.DteRanker"})
