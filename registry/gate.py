@@ -76,7 +76,7 @@ def _beats_floor(trial: Trial) -> Check:
     """Clearly, or a model that learned nothing would pass half the time."""
     report = trial.report
     name = f"beats {report.floor}"
-    if trial.settings.get("algorithm") == report.floor:
+    if trial.settings.get("algorithm") == report.floor.replace(" ", "-"):
         return Check(name=name, passed=True, detail=f"it is {report.floor} itself")
     floor = report.test[report.floor][report.primary].value
     detail = (

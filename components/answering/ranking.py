@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
+from ..errors import ChronoRecError
 from ..evaluation.report import TimeScales
 from ..ranker.batch import NO_EVENT
+from ..ranker.click_model import ClickModel
 from ..ranker.dte import PRIMITIVES
 from ..ranker.explain import read, time_scales
 from ..ranker.model import Ranker
@@ -33,14 +35,20 @@ class Explanation(BaseModel):
 class RankerPredictor(Predictor):
     needs_candidates = True
 
-    def __init__(self, model: Ranker, folder: Path, version: int | None, live: Live) -> None:
+    def __init__(self, model: ClickModel, folder: Path, version: int | None, live: Live) -> None:
         self.model = model
         super().__init__(folder, version, live, self.model.schema.context)
         self.lookup.labelled = self.model.schema.labelled  # format 1 records it only there
-        self.is_light = self.model.settings.blocks == 1
+        self.is_light = model.is_light
+        self.has_attention = isinstance(model, Ranker)
 
     def explain(self, given: RequestLike) -> Explanation:
         """The bursts are those of the request's first candidate, if it has one."""
+        if not isinstance(self.model, Ranker):
+            raise ChronoRecError(
+                "This ranker reads no history, so there is nothing to explain. "
+                "Name a version whose algorithm is dte."
+            )
         request = parse_request(given, "The request", needs_candidates=False)
         queries = self.model.readable(self.lookup.queries([request], same_time=False))
         candidate = self.lookup.numbers([request.candidates or ()])[:, 0]

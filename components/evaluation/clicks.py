@@ -4,11 +4,12 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 from ..data.dataset import Dataset
+from ..ranker.algorithms.baselines import BaseRate, ItemClickRate
+from ..ranker.click_model import ClickModel
 from ..ranker.model import Ranker
 from ..ranker.negatives import NEGATIVES
-from ..ranker.training import recounted
+from ..ranker.rate_model import RateModel
 from ..ranker.window import Window
-from .baselines import click_baselines
 from .bootstrap import UserScores, estimate, estimate_table
 from .calibration import calibration_error, predicted_over_observed, reliability
 from .cost import size_of
@@ -19,11 +20,15 @@ from .time_use import describe_time_use
 from .user_groups import user_groups
 
 PRIMARY = "log loss"
+BASELINES = {
+    "base rate": BaseRate(algorithm="base-rate"),
+    "item click rate": ItemClickRate(algorithm="item-click-rate"),
+}
 _BY_GROUP = (PRIMARY, "gauc running", "gauc frozen")
 
 
 def evaluate_ranker(
-    ranker: Ranker, data: Dataset, settings: EvaluationSettings
+    ranker: ClickModel, data: Dataset, settings: EvaluationSettings
 ) -> tuple[Report, dict[str, UserScores]]:
     """The report, and each test user's part of each of the model's metrics.
 
@@ -34,8 +39,10 @@ def evaluate_ranker(
     validation = Window.of(ranker, known, data.info.validation_start, most)
     validation_loss = log_loss(validation.labels, validation.chances(ranker)).mean()
 
-    ranker, test = recounted(ranker, known, traffic=data), Window.of(ranker, data, cutoff, most)
-    running = {MODEL: test.chances(ranker)} | click_baselines(known, test.candidates)
+    ranker, test = ranker.with_counts_of(known, data), Window.of(ranker, data, cutoff, most)
+    running = {MODEL: test.chances(ranker)}
+    for name, baseline in BASELINES.items():
+        running[name] = test.chances(RateModel(baseline, baseline.rates(known), data.info.labelled))
     frozen = running | {MODEL: test.chances(ranker, histories_end=cutoff)}
     table = {name: _scores(test, running[name], frozen[name]) for name in running}
     groups = user_groups(data, np.unique(data.user[test.rows]))
@@ -60,9 +67,10 @@ def evaluate_ranker(
         notes=[] if data.info.labelled else [sampled],
         over_floor=estimate([table[MODEL][PRIMARY].minus(table["base rate"][PRIMARY])])[0],
         reliability=reliability(labels, running[MODEL].ravel()),
-        size=size_of(ranker),
-        time_use=describe_time_use(ranker, test.shown.queries, test.user, test.shown.context),
     )
+    if isinstance(ranker, Ranker):
+        shown, report.size = test.shown, size_of(ranker)
+        report.time_use = describe_time_use(ranker, shown.queries, test.user, shown.context)
     return report, table[MODEL]
 
 

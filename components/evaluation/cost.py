@@ -10,6 +10,7 @@ from torch import nn
 from ..data.dataset import Dataset
 from ..data.histories import Queries
 from ..data.times import local_hours
+from ..ranker.click_model import ClickModel
 from .report import Size
 
 if TYPE_CHECKING:
@@ -25,9 +26,9 @@ def size_of(ranker: "Ranker") -> Size:
     )
 
 
-def latency_ms(ranker: "Ranker", data: Dataset, repeats: int = 15) -> float:
+def latency_ms(ranker: ClickModel, data: Dataset, repeats: int = 15) -> float:
     """The median for one request, with a full history drawn from the log and 100 candidates."""
-    query = full_history(data, ranker.settings.history, len(ranker.facts.fields) - 1)
+    query = full_history(data, ranker.history_length, ranker.n_items)
     candidates = np.random.default_rng(0).choice(data.events.item, (1, LATENCY_CANDIDATES))
     context = np.zeros((1, len(ranker.schema.context)), dtype=np.int64)
     return median_ms(lambda: ranker.probabilities(query, candidates, context), repeats)

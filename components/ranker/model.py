@@ -1,6 +1,7 @@
-"""A trained ranker: all that it needs to answer, and its form on disk."""
+"""A trained DTE ranker: all that it needs to answer, and its form on disk."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,11 +12,13 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from ..arrays import Floats, Ints, similar_lengths
+from ..data.dataset import Dataset
 from ..data.histories import Queries
 from ..runtime.progress import progress
 from ..training.stored import save_tensors
 from .backbone import Start
 from .batch import Batch, make_batch
+from .click_model import ClickModel
 from .facts import ItemFacts
 from .network import RankerNetwork
 from .schema import Schema
@@ -32,7 +35,7 @@ _FORMAT_1_PLACES = {
 
 
 @dataclass(frozen=True)
-class Ranker:
+class Ranker(ClickModel):
     network: RankerNetwork
     facts: ItemFacts
 
@@ -45,14 +48,22 @@ class Ranker:
         return self.network.schema
 
     @property
-    def reads_text(self) -> bool:
-        return bool(self.schema.text_width)
+    def n_items(self) -> int:
+        return len(self.facts.fields) - 1
+
+    @property
+    def history_length(self) -> int:
+        return self.settings.history
+
+    @property
+    def is_light(self) -> bool:
+        return self.settings.blocks == 1
 
     def readable(self, queries: Queries) -> Queries:
         """A variant that reads no labels could not tell a click from a miss, so it gets clicks."""
         if "labels" in self.settings.features:
             return queries
-        return queries.positives(len(self.facts.fields) - 1)
+        return queries.positives(self.n_items)
 
     def batch(
         self, queries: Queries, candidates: Ints, context: Ints, training: bool = False
@@ -83,8 +94,18 @@ class Ranker:
         """A copy with the same weights. The catalogue may have grown at its end."""
         return Ranker(self.network.grown_to(len(facts.fields)), facts)
 
+    def with_counts_of(
+        self, data: Dataset, traffic: Dataset | None = None, moments: Sequence[int] | None = None
+    ) -> "Ranker":
+        text, moments = self.facts.text[1:].numpy(force=True), moments or [data.newest_time + 1]
+        return self.with_facts(
+            ItemFacts.gather(data, self.schema, self.settings, text, moments, traffic or data)
+        )
+
+    def with_counts_like(self, fresh: Self) -> "Ranker":
+        return self.with_facts(fresh.facts)
+
     def with_items(self, new: pl.DataFrame, text: Floats | None, known: pl.DataFrame) -> "Ranker":
-        """A copy that also knows the `new` items, by their attributes and text vectors."""
         return self.with_facts(self.facts.with_items(new, text, known, self.schema, self.settings))
 
     def save(self, folder: Path) -> None:

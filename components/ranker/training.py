@@ -1,6 +1,5 @@
 """Training and calibrating a ranker, and refreshing it through the newest event."""
 
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 import numpy as np
@@ -99,24 +98,10 @@ def untrained_ranker(
     return Ranker(RankerNetwork(settings, schema, len(facts.fields), _start(train)), facts)
 
 
-def recounted(
-    ranker: Ranker,
-    data: Dataset,
-    *,
-    moments: Sequence[int] | None = None,
-    traffic: Dataset | None = None,
-) -> Ranker:
-    """The same weights, with the items and rates of `data`, and the bursts of it or `traffic`."""
-    text, moments = ranker.facts.text[1:].numpy(force=True), moments or [data.newest_time + 1]
-    return ranker.with_facts(
-        ItemFacts.gather(data, ranker.schema, ranker.settings, text, moments, traffic or data)
-    )
-
-
 def refresh_ranker(
     ranker: Ranker, data: Dataset, seed: int, checkpoint: Checkpoint | None = None
 ) -> tuple[Ranker, list[Epoch]]:
-    fresh = recounted(ranker, data, moments=training_moments(data))
+    fresh = ranker.with_counts_of(data, moments=training_moments(data))
     objective = ClickObjective(fresh, data, since=data.info.validation_start)
     with seeded(seed) as random, _paced(fresh, data):
         return fresh, fine_tune(fresh.network, objective, fresh.settings, random, checkpoint)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..data.dataset import Dataset
+from .click_model import ClickModel
 from .impressions import Impressions
-from .model import Ranker
 
 
 class Window(NamedTuple):
@@ -23,13 +23,13 @@ class Window(NamedTuple):
     """Of each row, numbered from 0."""
 
     @classmethod
-    def of(cls, ranker: Ranker, data: Dataset, cutoff: int, most: int) -> "Window":
+    def of(cls, ranker: ClickModel, data: Dataset, cutoff: int, most: int) -> "Window":
         rows = data.sample_since(cutoff, most)
         shown = Impressions.at(data, rows, ranker.schema)
         problems = shown.problems(np.arange(len(rows)), np.random.default_rng(0))
         return cls(rows, shown, *problems, np.unique(data.user[rows], return_inverse=True)[1])
 
-    def chances(self, ranker: Ranker, histories_end: int | None = None) -> Floats:
+    def chances(self, ranker: ClickModel, histories_end: int | None = None) -> Floats:
         queries = self.shown.queries
         if histories_end is not None:
             before = np.concatenate([[0], np.cumsum(queries.events.time < histories_end)])

@@ -16,31 +16,31 @@ if TYPE_CHECKING:
     from ..evaluation.bootstrap import UserScores
     from ..evaluation.report import Estimate, Report
     from ..evaluation.settings import EvaluationSettings
-    from ..ranker.model import Ranker
+    from ..ranker.click_model import ClickModel
 
 _REFRESH_IMPRESSIONS = 5000
 
 
-class RankerRole(Role["Ranker"]):
+class RankerRole(Role["ClickModel"]):
     name, section, algorithms, figures = "ranker", "rankers", ALGORITHMS, CLICKS
     code = ("ranker", "training", "roles/ranker.py")
     needs_candidates, reads_impressions, evaluates_on_device = True, True, False
 
     def evaluate(
-        self, model: "Ranker", data: "Dataset", settings: "EvaluationSettings"
+        self, model: "ClickModel", data: "Dataset", settings: "EvaluationSettings"
     ) -> "tuple[Report, UserScores]":
         from ..evaluation.clicks import evaluate_ranker
 
         report, scores = evaluate_ranker(model, data, settings)
         return report, scores[report.primary]
 
-    def latency_ms(self, model: "Ranker", data: "Dataset") -> float:
+    def latency_ms(self, model: "ClickModel", data: "Dataset") -> float:
         from ..evaluation.cost import latency_ms
 
         return latency_ms(model, data)
 
     def refresh_outcomes(
-        self, fresh: "Ranker", evaluated: "Ranker", data: "Dataset"
+        self, fresh: "ClickModel", evaluated: "ClickModel", data: "Dataset"
     ) -> "pl.DataFrame":
         import polars as pl
 
@@ -49,7 +49,7 @@ class RankerRole(Role["Ranker"]):
         window = Window.of(fresh, data, data.info.test_start, _REFRESH_IMPRESSIONS)
         user, label = window.flat()
         new, old = (
-            window.chances(one).ravel() for one in (fresh, evaluated.with_facts(fresh.facts))
+            window.chances(one).ravel() for one in (fresh, evaluated.with_counts_like(fresh))
         )
         return pl.DataFrame({"user": user, "label": label, "new": new, "old": old})
 
@@ -60,7 +60,7 @@ class RankerRole(Role["Ranker"]):
 
     def extend(
         self, folder: Path, new: "pl.DataFrame", known: "pl.DataFrame", cache: Path
-    ) -> "Ranker":
+    ) -> "ClickModel":
         from ..content.items import Describer
 
         model = self.load(folder)

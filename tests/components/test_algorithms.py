@@ -85,8 +85,9 @@ def test_it_is_evaluated_beside_the_baselines(made, kind, name, dataset):
     own, floor = (report.test[row][report.primary] for row in ("model", report.floor))
     assert own.value == scores.mean
     assert report.gain(own.value) >= min(report.gain(floor.low), report.gain(floor.high))
-    if name in report.test:  # only the order of tied items may differ
-        assert own.value == pytest.approx(report.test[name][report.primary].value, abs=0.003)
+    rows = {row.replace(" ", "-"): found for row, found in report.test.items()}
+    if name in rows:  # only the order of tied items may differ
+        assert own.value == pytest.approx(rows[name][report.primary].value, abs=0.003)
     assert one.role.latency_ms(model, dataset) > 0
 
 

@@ -14,7 +14,7 @@ from chronorec.components.ranker.model import Ranker
 from chronorec.components.ranker.negatives import Negatives
 from chronorec.components.ranker.rates import training_moments
 from chronorec.components.ranker.settings import RankerSettings
-from chronorec.components.ranker.training import _start, recounted, train_ranker
+from chronorec.components.ranker.training import _start, train_ranker
 from chronorec.flows.presets import PRESETS
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -103,7 +103,10 @@ def test_nothing_at_or_after_an_impression_changes_its_score(ranker, pure, datas
     for model in (ranker, pure):
         found, expected = (
             scores(
-                recounted(model, data, moments=moments), data, np.array([at]), np.arange(60)[None]
+                model.with_counts_of(data, moments=moments),
+                data,
+                np.array([at]),
+                np.arange(60)[None],
             )
             for data, at in ((changed, table["row"].index_of(row)), (dataset, row))
         )
@@ -113,7 +116,7 @@ def test_nothing_at_or_after_an_impression_changes_its_score(ranker, pure, datas
 def test_shifting_the_log_by_whole_weeks_changes_no_pure_score(pure, dataset, rows):
     def shifted(days):
         data = replace(dataset, table=dataset.table.with_columns(pl.col("time") + days * DAY))
-        return scores(recounted(pure, data), data, rows)
+        return scores(pure.with_counts_of(data), data, rows)
 
     for weeks in (1, -520, 2600):
         np.testing.assert_array_equal(shifted(7 * weeks), shifted(0))
@@ -132,14 +135,14 @@ def test_the_pure_variant_reads_only_the_ids_and_times_of_clicks(pure, dataset, 
 
 def test_an_added_item_scores_as_one_that_was_listed_without_events(ranker, dataset, vectors, rows):
     new, text = dataset.items[[3, 50]], vectors[[3, 50]]
-    added = recounted(ranker, dataset).with_items(new, text, dataset.items)
+    added = ranker.with_counts_of(dataset).with_items(new, text, dataset.items)
     longer = replace(dataset, items=pl.concat([dataset.items, new]))
     candidates = np.tile(len(dataset.items) + np.arange(2), (len(rows), 1))
     found = scores(added, dataset, rows, candidates)
     np.testing.assert_allclose(
-        found, scores(recounted(added, longer), longer, rows, candidates), atol=1e-5
+        found, scores(added.with_counts_of(longer), longer, rows, candidates), atol=1e-5
     )
-    blind = recounted(ranker, dataset).with_items(new, None, dataset.items)
+    blind = ranker.with_counts_of(dataset).with_items(new, None, dataset.items)
     assert not np.allclose(found, scores(blind, dataset, rows, candidates), atol=1e-3)
 
 

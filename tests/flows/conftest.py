@@ -71,7 +71,8 @@ def baselines(made_once, vectors):
 
     def prepare(folder):
         root = tiny_workspace(folder)
-        edit_params(root, generators={"pop": {"algorithm": "popularity"}}, rankers={})
+        pop, flat = {"algorithm": "popularity"}, {"algorithm": "base-rate"}
+        edit_params(root, generators={"pop": pop}, rankers={"flat": flat})
         return root
 
     return made_once("baselines", prepare).root

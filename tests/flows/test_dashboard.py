@@ -268,3 +268,11 @@ def test_every_page_opens_with_no_network(baselines, dashboard, browser):
     texts = {page: visitor.open(page) for page in PAGES}
     assert "pop is the only variant" in texts["Compare"]
     assert "No generator with semantic IDs" in texts["Codebook"]
+    for page, words in (
+        ("Playground", "most popular items"),
+        ("Compare", "flat is the only variant"),
+    ):
+        visitor.open(page)
+        visitor.choose_model("Ranker")
+        visitor.sees(words)
+        assert words in visitor.text()

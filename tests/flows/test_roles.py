@@ -117,6 +117,11 @@ def test_a_baseline_is_registered_served_extended_and_restored(baselines, tmp_pa
     logged = mlflow.pyfunc.load_model(str(model_folder(baselines, champion)))
     assert logged.predict([request]) == [answer]
 
+    (reranked,) = chronorec.recommend(baselines, [request | {"rerank": True}])
+    assert (len(reranked["items"]), reranked["ranker_version"]) == (7, 1)
+    with pytest.raises(ChronoRecError, match="nothing to explain"):
+        chronorec.explain(baselines, request)
+
     restored = chronorec.restore(baselines, "generator", 1, tmp_path / "then", retrain=True)
     assert (restored.repeated, restored.same_weights) == (restored.recorded, True)
 

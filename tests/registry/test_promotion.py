@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,7 +9,7 @@ import polars as pl
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from chronorec.components.answering.bundle import REFRESH
+from chronorec.components.answering.bundle import REFRESH, read_manifest, write_manifest
 from chronorec.components.codebook.health import Health
 from chronorec.components.evaluation.bootstrap import UserScores, estimate_table
 from chronorec.components.evaluation.clicks import evaluate_ranker
@@ -172,6 +173,13 @@ def test_a_refresh_that_did_harm_is_refused(add, gate, dataset, ranker, tmp_path
         decision = gate(add(USUAL_LOSS, test_hash=outcome, location=folder))
         assert decision.outcome == outcome
     assert "refreshed weights gain -" in decision.reason
+
+
+def test_an_earlier_formats_refresh_gain_still_counts(add, gate, bundles, tmp_path):
+    folder = shutil.copytree(bundles["ranker"], tmp_path / "older")
+    harm = Estimate(value=-0.2, low=-0.3, high=-0.1)
+    write_manifest(folder, read_manifest(folder).model_copy(update={"refresh_gain": harm}))
+    assert "refreshed weights gain -0.2000" in gate(add(USUAL_LOSS, location=folder)).reason
 
 
 def test_in_manual_mode_a_run_only_proposes(ledger, add, gate):

@@ -42,7 +42,7 @@ def show(site: Site) -> None:
         with column:
             text.section(f"Version {pair[side].number}", pair[side].trial.variant)
             _show_answer(side, predictor, answers[side], answers[side - 1])
-            if isinstance(predictor, RankerPredictor):
+            if isinstance(predictor, RankerPredictor) and predictor.has_attention:
                 _show_reading(predictor, request)
 
 

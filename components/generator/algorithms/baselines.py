@@ -42,7 +42,7 @@ class NearestText(Counting):
         from ..signals.history_features import nearest_text
 
         similarity = history.profile @ history.vectors.T
-        return nearest_text(similarity, (history.counts.trend + SMOOTHING).log())
+        return nearest_text(similarity, (history.counts.trend + SMOOTHING).log(), out=similarity)
 
     def weights(self, scores: "Tensor") -> "Tensor":
         return scores.softmax(1)

@@ -92,6 +92,6 @@ class HistoryFeatures:
         return texts.bags_of(self.subset.items).sums(table, rows).T.contiguous()
 
 
-def nearest_text(similarity: Tensor, log_trend: Tensor) -> Tensor:
+def nearest_text(similarity: Tensor, log_trend: Tensor, out: Tensor | None = None) -> Tensor:
     """Text that is like the history's, and among such items what trends."""
-    return log_trend.add(similarity, alpha=TEXT_WEIGHT)
+    return torch.add(log_trend, similarity, alpha=TEXT_WEIGHT, out=out)

@@ -2,4 +2,11 @@
 
 from ...algorithm import Algorithms
 
-ALGORITHMS = Algorithms(__name__, {"dte": "dte.DteRanker"})
+ALGORITHMS = Algorithms(
+    __name__,
+    {
+        "dte": "dte.DteRanker",
+        "base-rate": "baselines.BaseRate",
+        "item-click-rate": "baselines.ItemClickRate",
+    },
+)
