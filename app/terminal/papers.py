@@ -20,7 +20,7 @@ def show_preset(preset: Preset, evaluated: list[Trial]) -> None:
             ["", *map(heading, metrics)],
             ([name, *(_cell(trials[name], metric) for metric in metrics)] for name in names),
         )
-    if preset.tables is dte.TABLES:
+    if dte.PAPER in preset.settings:
         _show_costs([trials[name] for name in dte.ENCODINGS])
         pair = [trials[dte.BASELINE], trials[dte.PAPER]]
         _show_user_groups(pair)
