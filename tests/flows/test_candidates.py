@@ -1,16 +1,16 @@
 from chronorec.flows.releases import candidates
 from chronorec.flows.workspace.folder import Workspace
-from chronorec.registry.gate import ANSWERS
+from chronorec.registry import gate
 
 
 def test_a_candidate_is_loaded_again_only_when_its_files_change(workspace, monkeypatch):
-    opened, loads, real = Workspace.open(workspace), [], candidates.loads_and_answers
-    monkeypatch.setattr(candidates, "loads_and_answers", lambda *a: loads.append(a) or real(*a))
+    opened, loads, real = Workspace.open(workspace), [], gate.loads_and_answers
+    monkeypatch.setattr(gate, "loads_and_answers", lambda *a: loads.append(a) or real(*a))
     version = opened.ledger.champion("ranker")
 
     def answers():
         evidence = candidates.evidence_for(opened, version)
-        return next(check.passed for check in evidence if check.name == ANSWERS), len(loads)
+        return next(check.passed for check in evidence if check.name == gate.ANSWERS), len(loads)
 
     assert [answers(), answers()] == [(True, 1), (True, 1)]
     (workspace / version.location / "weights.safetensors").write_bytes(b"torn")

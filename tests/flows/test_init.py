@@ -127,7 +127,7 @@ def test_before_a_run_each_command_says_what_to_do(fresh):
 def test_the_graph_follows_the_release_unless_the_user_edited_it(fresh, monkeypatch, tmp_path):
     workspace, newer = Workspace.open(fresh), shutil.copy(PACKAGED_GRAPH, tmp_path / "newer.yaml")
     newer.write_text(newer.read_text() + "# newer\n")
-    monkeypatch.setattr("chronorec.flows.workspace.PACKAGED_GRAPH", newer)
+    monkeypatch.setattr("chronorec.flows.workspace.folder.PACKAGED_GRAPH", newer)
     workspace.upgrade()
     assert workspace.graph_file.read_text().endswith("# newer\n")
     workspace.graph_file.write_text("# mine\n")
