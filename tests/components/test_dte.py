@@ -1,4 +1,4 @@
-"""The paper's equations and its rivals, against values worked out by hand."""
+"""The paper's equations and its baseline encodings, against values worked out by hand."""
 
 import math
 import re

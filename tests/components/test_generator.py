@@ -139,9 +139,12 @@ def test_each_epoch_reorders_only_the_ties_whose_order_means_nothing(generator, 
 
 def test_an_event_never_counts_towards_its_own_items_popularity():
     item, newness = np.array([0, 0, 0, 1, 1]), np.array([0, 0, 0.05, 0.05, 0.9])
-    eras, shift = PopularityOffsets(item, newness, n_items=2), torch.tensor([3.0, -1.0])
+    popularity, shift = PopularityOffsets(item, newness, n_items=2), torch.tensor([3.0, -1.0])
     counts = (
-        (eras.offsets(np.array([0, 4]), ItemSubset(2), torch.tensor([0, 1]), 0.5, shift) - shift)
+        (
+            popularity.offsets(np.array([0, 4]), ItemSubset(2), torch.tensor([0, 1]), 0.5, shift)
+            - shift
+        )
         * 2
     ).expm1()
     torch.testing.assert_close(counts, torch.tensor([[1.5, 0.5], [0, 0]]))
