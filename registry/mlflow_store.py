@@ -93,11 +93,12 @@ def has_model(url: str, name: str) -> bool:
 
 def _open_file(file: Path) -> MlflowClient:
     uri = str(sqlite_url(file))
-    with FileLock(f"{file}.lock"):
-        if not file.exists():
-            _create(file)
-        elif is_of_another_mlflow(file):
-            _migrate(file)
+    if not file.exists() or is_of_another_mlflow(file):
+        with FileLock(f"{file}.lock"):  # by when another process may have done it
+            if not file.exists():
+                _create(file)
+            elif is_of_another_mlflow(file):
+                _migrate(file)
     return MlflowClient(uri, uri)
 
 

@@ -34,7 +34,8 @@ def on_a_free_port(launcher):
 
 def stages(root, *names, **variables):
     """As `dvc repro` runs them."""
-    env = os.environ | stage_environment(1) | {"GLOO_SOCKET_IFNAME": "lo"} | variables
+    env = os.environ | stage_environment(Workspace(root), 1) | {"GLOO_SOCKET_IFNAME": "lo"}
+    env |= variables
     del env["CHRONOREC_OWNER_PID"]
     for name in ("plan", *names):
         command = [sys.executable, "-P", "-m", "chronorec.flows.stage", *name.split("@")]
