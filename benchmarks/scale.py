@@ -17,6 +17,7 @@ from chronorec.components.data.ingest import ingest
 from chronorec.components.data.settings import DataSettings, SplitSettings
 from chronorec.components.data.split import split_global_time
 from chronorec.flows.execution.environment import stage_environment
+from chronorec.flows.workspace.folder import Workspace
 from chronorec.flows.workspace.params import read_yaml, to_yaml
 from ingest import ROLES, measure, write_log
 
@@ -128,7 +129,7 @@ def train_one_epoch(folder: Path) -> None:
 def ranker_epoch(folder: Path, n_events: int) -> None:
     folder.mkdir()
     measure(split_impressions, folder, n_events)
-    os.environ.update(stage_environment(threads=1))
+    os.environ.update(stage_environment(Workspace(folder), threads=1))
     memory = measure(train_one_epoch, folder)[1]
     print(f"On {n_events:,} impressions, its peak memory was {memory:.1f} GB.", flush=True)
 

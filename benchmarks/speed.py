@@ -27,7 +27,7 @@ def first_run(dataset: Path, root: Path) -> None:
     subprocess.run(command, cwd=root, check=True)
     whole, workspace = time.perf_counter() - started, Workspace.open(root)
     with workspace.locked(), open_pipeline(workspace, threads=1) as pipeline:
-        needs = pipeline.leading_to(*pipeline.named("evaluate_"), *pipeline.named("refresh_"))
+        needs = pipeline.graph.needs
     own = {stage: workspace.report(stage)["seconds"] for stage in needs if stage != "plan"}
 
     @cache
