@@ -116,6 +116,7 @@ def test_users_text_stays_text_on_a_log_without_labels(two_rankers, dashboard, b
     last = ledger.decisions("generator")[-1]
     refusal = {"reason": MARKUP, "who": MARKUP, "outcome": "refused", "previous": last.version}
     ledger.decide(last.model_copy(update=refusal))
+    ledger.notes.add("promotion failed", MARKUP, model="generator")
     url = dashboard(two_rankers).url
     visitor = Visitor(browser, url)
     exports = {

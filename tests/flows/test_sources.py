@@ -37,7 +37,8 @@ def test_inspect_reports_and_writes_nothing(tmp_path):
     assert found["first_time"].startswith("2026-01-05T")
     assert found["left_out"] == {"no user": 1, "duplicate": 1}
     assert found["examples"]["not in the catalogue"][0]["row"] == len(EVENTS) + 2
-    assert {one["kind"] for one in found["findings"]} == {"baskets", "item ids in two cases"}
+    kinds = {one["kind"] for one in found["findings"]}
+    assert kinds == {"baskets", "item ids in two cases", "not in the catalogue"}
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     words = cli("inspect", "e.jsonl", "--items", "menu.csv", cwd=tmp_path, env=ascii_only).stdout
     assert "D1 and d1" in words
@@ -143,7 +144,8 @@ def test_data_get_shows_the_terms_and_an_init_that_works(mirror, tmp_path):
     with zipfile.ZipFile(archive, "w") as files:
         ratings = (f"{u}::{i}::4::{t}\n" for u, i, t, *_ in EVENTS.iter_rows())
         files.writestr("ml-1m/ratings.dat", "".join(ratings))
-        files.writestr("../movies.dat", "d1::Amélie (2001)::Comedy\n".encode("latin-1"))
+        movies = (f"{item}::Amélie {item} (2001)::Comedy\n" for item in MENU["item_id"])
+        files.writestr("../movies.dat", "".join(movies).encode("latin-1"))
         files.writestr("ml-1m/README", "The terms.")
         files.writestr("ml-1m/users.dat", "")
     printed = cli("data", "get", "movielens-1m", "--mirror", url, cwd=tmp_path).stdout
