@@ -45,7 +45,7 @@ class Plan(Settings):
     """A hash of the event and catalogue files, the feedback and the forgotten users."""
     files: str = ""
     """A hash of the files alone."""
-    sizes: dict[str, int] = {}
+    sizes: list[tuple[str, int]] = []  # no mapping, which YAML would sort
     """The event files, and how many bytes of each the hash covers. The rest is for the next run."""
     last_feedback: int = 0
     """The id of the newest collected event that the hash covers."""
@@ -71,7 +71,7 @@ class Plan(Settings):
             **given,
             sources=digest(content, count, last, sorted(store.forgotten())),
             files=content,
-            sizes=sizes,
+            sizes=list(sizes.items()),
             last_feedback=last,
             code=_code_hashes(),
         )

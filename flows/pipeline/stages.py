@@ -85,7 +85,7 @@ def ingest(stage: Stage) -> Facts:
 
     workspace, plan, store = stage.workspace, stage.plan, stage.workspace.ledger.feedback
     feedback = store.through(plan.last_feedback), store.forgotten()
-    with as_hashed(plan.files, plan.sizes, plan.data, workspace):
+    with as_hashed(plan.files, dict(plan.sizes), plan.data, workspace):
         log = ingest(plan.data, workspace.root, plan.seed, workspace.added_item_files(), *feedback)
     log.events.rechunk().write_parquet(stage.out / "events.parquet")
     log.catalog.rechunk().write_parquet(stage.out / "catalog.parquet")

@@ -12,6 +12,7 @@ def test_a_candidate_is_loaded_again_only_when_its_files_change(workspace, monke
         evidence = candidates.evidence_for(opened, version)
         return next(check.passed for check in evidence if check.name == gate.ANSWERS), len(loads)
 
+    (weights := workspace / version.location / "weights.safetensors").touch()
     assert [answers(), answers()] == [(True, 1), (True, 1)]
-    (workspace / version.location / "weights.safetensors").write_bytes(b"torn")
+    weights.write_bytes(b"torn")
     assert [answers(), answers()] == [(False, 2), (False, 3)]

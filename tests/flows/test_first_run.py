@@ -61,7 +61,7 @@ def test_prefect_knows_what_each_task_waited_for(first_run):
     assert needs["generator@hybrid"] == {"plan", "split", "embed", "codebook@hybrid"}
     assert needs["refresh_ranker@dte"] == {"plan", "split", "embed", "ranker@dte"}
     assert "refresh_ranker@dte" in needs["register ranker"]
-    assert needs["gate ranker 1"] == {"register ranker"}
+    assert needs["gate ranker 1"] == {"choose ranker", "register ranker"}
 
 
 def test_mlflow_holds_settings_hash_curves_metrics_and_timings(first_run, client):
