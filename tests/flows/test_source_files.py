@@ -99,7 +99,7 @@ def test_a_growing_log_is_read_as_far_as_it_was_planned(tmp_path, monkeypatch):
     assert set(events.filter(user_id="late")["item_id"]) == {"d119"}
 
     log.with_name("new.csv").unlink()
-    write(log, log.read_text()[: plan.sizes[str(log)]])
+    write(log, log.read_text()[: dict(plan.sizes)[str(log)]])
     write_plan(workspace)
     assert Plan.read(workspace).files == plan.files
     assert ingested(workspace).equals(events)
