@@ -77,6 +77,6 @@ def as_settings(options: dict[str, Any]) -> dict[str, Any]:
     for name in given.keys() & _LISTS:
         given[name] = [part.strip() for part in given[name].split(",") if part.strip()]
     given |= {name: None for name, value in given.items() if value == "" and name.endswith("_col")}
-    if given.pop("no_label", False) and given.setdefault("label_col", None):
+    if given.pop("no_label") and given.setdefault("label_col", None):
         raise ChronoRecError("Give --label-col or --no-label, not both.")
     return given

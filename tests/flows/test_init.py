@@ -2,12 +2,12 @@ import shutil
 
 import polars as pl
 import pytest
-from chronorec.app.terminal import reading
 from chronorec.flows.workspace.folder import PACKAGED_GRAPH, Workspace
 from support import SIMULATION, cli, edit_params
 
 import chronorec
 from chronorec import ChronoRecError
+from chronorec.cli import app
 
 
 @pytest.fixture
@@ -78,7 +78,8 @@ def test_init_asks_about_a_catalogue_that_lacks_many_events_items(files, monkeyp
     for stream in ("stdin", "stdout"):
         monkeypatch.setattr(f"sys.{stream}.isatty", lambda: True)
     monkeypatch.setattr("builtins.input", lambda: "y")
-    reading.init(files / "asked", events, {"items": files / "half.csv"})
+    monkeypatch.chdir(files)
+    app(["init", "asked", *start[2:]], standalone_mode=False)
     assert "be recommended too?" in capsys.readouterr().out
     assert Workspace.open(files / "asked").params().data.recommend_unlisted
 
